@@ -1,0 +1,173 @@
+"""A set of facts, with the names of their entities and relations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from pyg_dapath.graph.index import Index, build_index
+from pyg_dapath.graph.names import Names
+
+#: Facts in any form that the library takes: rows of names, ``[n, 3]`` ids, or another graph.
+Facts: TypeAlias = "Iterable[Sequence[object]] | pd.DataFrame | Tensor | KnowledgeGraph"
+
+# The index counts edges in 32 bits, and sorts them by one 64-bit key.
+MAX_FACTS = 2**30 - 1
+MAX_ENTITIES_SQUARED_TIMES_RELATIONS = 2**62
+
+
+class KnowledgeGraph:
+    """Facts (head, relation, tail). A repeated fact is kept once; inverse edges stay internal.
+
+    Args:
+        edge_index: ``[2, n]`` head and tail ids.
+        edge_type: ``[n]`` relation ids.
+        entities: The entities' names, indexed by id.
+        relations: The relations' names, indexed by id.
+        entity_types: The name of each entity's type. With types, a relation's answers are only of the types
+            that it is seen with.
+    """
+
+    def __init__(
+        self,
+        edge_index: Tensor,
+        edge_type: Tensor,
+        entities: Iterable[object],
+        relations: Iterable[object],
+        entity_types: Iterable[object] | None = None,
+    ) -> None:
+        self.entities = Names(entities, "entity")
+        self.relations = Names(relations, "relation")
+        self.entity_types = None if entity_types is None else list(map(str, entity_types))
+        if self.entity_types is not None and len(self.entity_types) != self.num_entities:
+            raise ValueError(f"Got {len(self.entity_types)} entity types for {self.num_entities} entities.")
+        if edge_type.dim() != 1 or edge_index.shape != (2, len(edge_type)):
+            raise ValueError(
+                "edge_index must have shape [2, n] and edge_type [n], "
+                f"not {list(edge_index.shape)} and {list(edge_type.shape)}."
+            )
+        if len(edge_type) > MAX_FACTS:
+            raise ValueError(f"A graph holds at most {MAX_FACTS:,} facts, not {len(edge_type):,}.")
+        if self.num_entities**2 * self.num_relations > MAX_ENTITIES_SQUARED_TIMES_RELATIONS:
+            raise ValueError("Too large a graph: entities squared times relations must not exceed 2**62.")
+        self._store(self.ids(torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)))
+
+    def _store(self, facts: np.ndarray) -> None:
+        #: ``[n, 3]`` (head, relation, tail) ids.
+        self.facts = facts[~pd.Index(self.keys(facts)).duplicated()]
+        self.edge_index = torch.from_numpy(self.facts[:, [0, 2]].T.copy())
+        self.edge_type = torch.from_numpy(self.facts[:, 1].copy())
+
+    @classmethod
+    def from_triples(
+        cls, triples: Iterable[Sequence[object]], entities: Iterable[object] | None = None
+    ) -> KnowledgeGraph:
+        """Build a graph from (head, relation, tail) names.
+
+        ``entities`` fixes the order of ids and may add entities with no fact; names that it lacks follow it.
+        """
+        names = name_table(triples)
+        listed = Names([] if entities is None else entities, "entity")
+        ends, found = pd.factorize(np.concatenate([np.array(listed, dtype=object), names[:, [0, 2]].ravel()]))
+        edge_type, relations = pd.factorize(names[:, 1])
+        edge_index = torch.from_numpy(ends[len(listed) :].reshape(-1, 2).T)
+        return cls(edge_index, torch.from_numpy(edge_type), found, relations)
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.entities)
+
+    @property
+    def num_relations(self) -> int:
+        return len(self.relations)
+
+    @cached_property
+    def index(self) -> Index:
+        """The CSR index of the facts and their inverses."""
+        return build_index(self.facts, self.num_entities, self.num_relations)
+
+    def triples(self) -> list[tuple[str, str, str]]:
+        """The facts as (head, relation, tail) names."""
+        return self.names(self.facts)
+
+    def names(self, facts: np.ndarray) -> list[tuple[str, str, str]]:
+        """The names of ``[n, 3]`` ids."""
+        return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()]
+
+    def ids(self, facts: Facts, strict: bool = True) -> np.ndarray:
+        """``[n, 3]`` ids of facts given as names or as a tensor of ids.
+
+        An unknown name raises an error or, unless ``strict``, gets the id -1.
+        """
+        if isinstance(facts, Tensor):
+            return self._checked(facts)
+        names = name_table(facts)
+        look_up = Names.ids if strict else Names.find
+        columns = zip((self.entities, self.relations, self.entities), names.T, strict=True)
+        return np.stack([look_up(known, column) for known, column in columns], axis=1)
+
+    def keys(self, facts: np.ndarray) -> np.ndarray:
+        """One integer for each row of ``[n, 3]`` ids, equal only for equal facts."""
+        return (facts[:, 0] * self.num_relations + facts[:, 1]) * self.num_entities + facts[:, 2]
+
+    def contains(self, facts: np.ndarray) -> np.ndarray:
+        """Whether each row of ``[n, 3]`` ids is a fact of this graph."""
+        return self._key_index.get_indexer(pd.Index(self.keys(facts))) >= 0
+
+    def with_facts(self, facts: np.ndarray) -> KnowledgeGraph:
+        """A graph with the same names and ids, whose facts are these ``[n, 3]`` ids."""
+        other = copy(self)
+        for cached in ("index", "_key_index"):
+            vars(other).pop(cached, None)
+        other._store(self._checked(torch.from_numpy(facts)))
+        return other
+
+    @cached_property
+    def _key_index(self) -> pd.Index:
+        return pd.Index(self.keys(self.facts))
+
+    def _checked(self, facts: Tensor) -> np.ndarray:
+        if facts.dim() != 2 or facts.size(1) != 3 or facts.is_floating_point():
+            raise ValueError(f"Ids must be integers of shape [n, 3], not {facts.dtype} {list(facts.shape)}.")
+        ids = facts.cpu().long().numpy()
+        for known, column in zip((self.entities, self.relations, self.entities), ids.T, strict=True):
+            outside = column[(column < 0) | (column >= len(known))]
+            if len(outside):
+                raise ValueError(f"The {known.kind} id {outside[0]} is out of range: there are {len(known)}.")
+        return ids
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def __repr__(self) -> str:
+        return (
+            f"KnowledgeGraph({self.num_entities} entities, {self.num_relations} relations, {len(self)} facts)"
+        )
+
+
+def name_table(rows: Facts) -> np.ndarray:
+    """Rows of (head, relation, tail) names as an ``[n, 3]`` array of text."""
+    if isinstance(rows, Tensor | str):
+        raise TypeError(f"Expected rows of (head, relation, tail) names, not a {type(rows).__name__}.")
+    if isinstance(rows, KnowledgeGraph):
+        rows = rows.triples()
+    elif isinstance(rows, pd.DataFrame):
+        named = ["head", "relation", "tail"]
+        rows = (rows[named] if set(named) <= set(rows.columns) else rows).itertuples(index=False, name=None)
+    cells: list[object] = []
+    for number, row in enumerate(rows):
+        if isinstance(row, str) or len(row) != 3:
+            raise ValueError(f"Row {number} is not a (head, relation, tail) triple: {row!r}.")
+        cells.extend(row)
+    table = np.fromiter(cells, dtype=object, count=len(cells))
+    missing = np.flatnonzero(pd.isna(table))
+    if len(missing):
+        raise ValueError(f"Row {missing[0] // 3} has no {('head', 'relation', 'tail')[missing[0] % 3]}.")
+    return np.fromiter(map(str, table), dtype=object, count=len(table)).reshape(-1, 3)
