@@ -1,0 +1,110 @@
+"""What the benchmarks share: three splits, and for some a set of tasks."""
+
+from collections.abc import Callable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch_geometric.data import Data, InMemoryDataset
+
+from pyg_dapath.datasets.download import default_cache, fetch
+from pyg_dapath.graph import KnowledgeGraph, Names
+from pyg_dapath.graph.task import Example, Task, clean_training, positives
+
+
+class Benchmark(InMemoryDataset):
+    """A graph split into training, validation and test facts.
+
+    ``dataset[0]`` is a ``Data`` of the training edges and the names. The other splits are beside them, as in
+    PyG's ``RelLinkPredDataset``: ``valid_edge_index``, ``valid_edge_type``, ``test_edge_index`` and
+    ``test_edge_type``.
+
+    Args:
+        root: Where downloads are kept: by default ``PYG_DAPATH_CACHE``, or else the user's cache.
+        transform: Applied to the ``Data`` on every access.
+
+    Attributes:
+        graph: The training facts, with every entity of all three splits.
+        valid: The validation facts, as names.
+        test: The test facts, as names.
+    """
+
+    def __init__(
+        self, root: str | PathLike[str] | None = None, transform: Callable[[Data], Data] | None = None
+    ) -> None:
+        super().__init__(str(root or default_cache()), transform)
+        # PyG takes any file that exists for a good one; this checks each against its checksum.
+        self.download()
+        self.graph, self.valid, self.test = self._read_splits()
+        data = Data(
+            edge_index=self.graph.edge_index,
+            edge_type=self.graph.edge_type,
+            num_nodes=self.graph.num_entities,
+            entities=list(self.graph.entities),
+            relations=list(self.graph.relations),
+        )
+        for split, triples in (("valid", self.valid), ("test", self.test)):
+            facts = torch.from_numpy(self.graph.ids(triples))
+            data[f"{split}_edge_index"] = facts[:, [0, 2]].T.contiguous()
+            data[f"{split}_edge_type"] = facts[:, 1].contiguous()
+        self.data = data
+
+    def download(self) -> None:
+        for file in self.raw_file_names:
+            fetch(file, Path(self.raw_dir))
+
+    def _path(self, file: str) -> Path:
+        return Path(self.raw_dir, file)
+
+    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+        raise NotImplementedError
+
+
+class TaskBenchmark(Benchmark):
+    """A benchmark with tasks: single relations, each with labelled candidates to rank."""
+
+    #: Each task's relation.
+    task_relations: ClassVar[dict[str, str]]
+
+    @property
+    def tasks(self) -> list[str]:
+        """The tasks' names, spelt as in the DAPath paper's tables."""
+        return list(self.task_relations)
+
+    def task(self, name: str) -> Task:
+        """A task. Its graph is its training positives and every fact of the other relations, of all splits.
+
+        That graph holds the other tasks' test facts: train whatever tasks share on :attr:`shared_graph`.
+        """
+        Names(self.tasks, "task").id(name)
+        relation = self.task_relations[name]
+        train, test = self._examples[relation]
+        return Task(name, relation, self._graph_for([relation]), list(train), list(test))
+
+    @cached_property
+    def shared_graph(self) -> KnowledgeGraph:
+        """The facts that every task may see, with the same ids as each task's graph."""
+        return self._graph_for(list(self.task_relations.values()))
+
+    def _graph_for(self, relations: list[str]) -> KnowledgeGraph:
+        is_learned = np.isin(self._all_facts[:, 1], self.graph.relations.ids(relations))
+        training = [self.graph.ids(positives(self._examples[relation][0])) for relation in relations]
+        return self.graph.with_facts(np.concatenate([self._all_facts[~is_learned], *training]))
+
+    @cached_property
+    def _all_facts(self) -> np.ndarray:
+        return np.concatenate([self.graph.facts, self.graph.ids(self.valid + self.test)])
+
+    @cached_property
+    def _examples(self) -> dict[str, tuple[list[Example], list[Example]]]:
+        train, test = self._read_examples()
+        return {
+            relation: (clean_training(train[relation], test[relation]), test[relation]) for relation in train
+        }
+
+    def _read_examples(self) -> tuple[dict[str, list[Example]], dict[str, list[Example]]]:
+        """The training pairs and the test pairs of each relation, as published."""
+        raise NotImplementedError

@@ -1,0 +1,69 @@
+"""Files pinned to a commit and a checksum, kept in a cache."""
+
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import pooch
+
+GITHUB = "https://raw.githubusercontent.com"
+
+# Each is OWNER/REPO/COMMIT/FOLDER, under GITHUB or under a mirror.
+ASTARNET = "DeepGraphLearning/AStarNet/4ebefdcafd73bcba7ce5754d3f6cd60cf340ec93/data"
+GRAIL = "kkteru/grail/2a3dffa719518e7e6250e355a2fb37cd932de91e/data"
+KB_REASONING = "wenhuchen/KB-Reasoning-Data/d2cfab1c1ddc2c6f6699aea57095c2d6fce46362"
+MINERVA = "shehzaadzd/MINERVA/d2f44ad7b48490fe73627cdd357e1465d67d9d75/datasets/data_preprocessed"
+OPENKE = "thunlp/OpenKE/64c4ec8157abfc39112772e9825a349091da45f1/benchmarks"
+
+
+class DownloadError(OSError):
+    """A benchmark's file could not be fetched whole."""
+
+
+def default_cache() -> Path:
+    """The folder named by ``PYG_DAPATH_CACHE``, or else the user's cache."""
+    return Path(os.environ.get("PYG_DAPATH_CACHE") or pooch.os_cache("pyg_dapath"))
+
+
+@cache
+def checksums() -> dict[str, str]:
+    """The SHA-256 of every file that may be downloaded."""
+    lines = Path(__file__).with_name("checksums.txt").read_text(encoding="utf-8").splitlines()
+    return dict(line.split() for line in lines)
+
+
+def fetch(file: str, folder: Path) -> None:
+    """Make sure that ``folder / file`` has the right checksum, downloading it if need be."""
+    mirror = os.environ.get("PYG_DAPATH_MIRROR") or GITHUB
+    source = f"{mirror.rstrip('/')}/{file}"
+    target = folder / file
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        pooch.retrieve(source, checksums()[file], target.name, target.parent, downloader=_transfer)
+    except ValueError as error:
+        raise DownloadError(
+            f"{source} was cut off or altered: its checksum is wrong, so it was not kept. "
+            "Try again, or set PYG_DAPATH_MIRROR to a folder or URL with a good copy."
+        ) from error
+
+
+def _transfer(source: str, target: str, _pooch: object) -> None:
+    url = urlparse(source)
+    is_remote = url.scheme in ("http", "https")
+    try:
+        if is_remote:
+            pooch.HTTPDownloader(progressbar=True, chunk_size=2**15)(source, target, None)
+        else:
+            path = url2pathname(url.path) if url.scheme == "file" else os.path.expanduser(source)
+            shutil.copyfile(path, target)
+    except OSError as error:
+        response = getattr(error, "response", None)
+        cause = error.strerror or type(error).__name__ if response is None else f"HTTP {response.status_code}"
+        advice = "Check your connection and try again, or set" if is_remote else "Set"
+        raise DownloadError(
+            f"Could not fetch {source} ({cause}). {advice} PYG_DAPATH_MIRROR to a folder or URL "
+            f"that holds the file as OWNER/REPO/COMMIT/PATH, as {GITHUB} does."
+        ) from error

@@ -1,0 +1,63 @@
+"""FB15k-237, its 20 tasks and its entities' readable names."""
+
+from functools import cached_property
+from typing import ClassVar
+
+from pyg_dapath.datasets.base import TaskBenchmark
+from pyg_dapath.datasets.download import ASTARNET, KB_REASONING, OPENKE
+from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_fields, read_openke
+from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.task import Example
+
+_GRAPH = f"{OPENKE}/FB15K237"
+_PAIRS = [f"{KB_REASONING}/FB15k-237/{file}" for file in ("whole_train_pos_neg.txt", "whole_sort_test.txt")]
+_LABELS = f"{ASTARNET}/fb15k237/entity.txt"
+
+
+class FB15k237(TaskBenchmark):
+    """Freebase facts: 14,541 entities, 237 relations (Toutanova et al. 2015), 20 tasks (Xiong et al. 2017)."""
+
+    task_relations: ClassVar[dict[str, str]] = {
+        "organizationFounded": "/organization/organization_founder/organizations_founded",
+        "birthPlace": "/people/person/place_of_birth",
+        "personNationality": "/people/person/nationality",
+        "filmDirector": "/film/director/film",
+        "filmWrittenBy": "/film/film/written_by",
+        "filmLanguage": "/film/film/language",
+        "tvLanguage": "/tv/tv_program/languages",
+        "capitalOf": "/location/capital_of_administrative_division/capital_of."
+        "/location/administrative_division_capital_relationship/administrative_division",
+        "teamSports": "/sports/sports_team/sport",
+        "musicianOrigin": "/music/artist/origin",
+        "filmCountry": "/film/film/country",
+        "filmMusic": "/film/film/music",
+        "ethnicityLanguage": "/people/ethnicity/languages_spoken",
+        "eventLocation": "/time/event/locations",
+        "tvCountry": "/tv/tv_program/country_of_origin",
+        "tvGenre": "/tv/tv_program/genre",
+        "orgHeadquarters": "/organization/organization/headquarters./location/mailing_address/citytown",
+        "serviceLocation": "/base/schemastaging/organization_extra/phone_number."
+        "/base/schemastaging/phone_sandbox/service_location",
+        "orgMemberOf": "/organization/organization_member/member_of."
+        "/organization/organization_membership/organization",
+        "specializationOf": "/people/profession/specialization_of",
+    }
+
+    @property
+    def raw_file_names(self) -> list[str]:
+        return [*(f"{_GRAPH}/{file}" for file in OPENKE_FILES), *_PAIRS, _LABELS]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """A readable name for each entity, from Wikidata. Two entities may share one."""
+        return {entity: label.rpartition(" (")[0] for entity, label in read_fields(self._path(_LABELS))}
+
+    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+        return read_openke(self._path(_GRAPH))
+
+    def _read_examples(self) -> tuple[dict[str, list[Example]], dict[str, list[Example]]]:
+        train, test = (
+            read_candidate_lists(self._path(file), lambda task: "/" + task.replace("@", "/"))
+            for file in _PAIRS
+        )
+        return train, test

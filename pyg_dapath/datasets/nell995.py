@@ -1,0 +1,50 @@
+"""NELL-995 and its 12 tasks."""
+
+from typing import ClassVar
+
+from pyg_dapath.datasets.base import TaskBenchmark
+from pyg_dapath.datasets.download import KB_REASONING, MINERVA, OPENKE
+from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_openke
+from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.deeppath import read_pairs
+from pyg_dapath.graph.task import Example
+
+_GRAPH = f"{OPENKE}/NELL-995"
+_TRAINING_PAIRS = f"{KB_REASONING}/NELL-995/whole_train_pos_neg.txt"
+
+
+class NELL995(TaskBenchmark):
+    """Facts that NELL read from the web: 75,492 entities, 200 relations, 12 tasks (Xiong et al. 2017)."""
+
+    task_relations: ClassVar[dict[str, str]] = {
+        "athletePlaysForTeam": "concept:athleteplaysforteam",
+        "athletePlaysInLeague": "concept:athleteplaysinleague",
+        "athleteHomeStadium": "concept:athletehomestadium",
+        "athletePlaysSport": "concept:athleteplayssport",
+        "teamPlaySports": "concept:teamplayssport",
+        "orgHeadquaterCity": "concept:organizationheadquarteredincity",
+        "worksFor": "concept:worksfor",
+        "bornLocation": "concept:personborninlocation",
+        "personLeadsOrg": "concept:personleadsorganization",
+        "orgHiredPerson": "concept:organizationhiredperson",
+        "agentBelongsToOrganization": "concept:agentbelongstoorganization",
+        "teamPlaysInLeague": "concept:teamplaysinleague",
+    }
+
+    @property
+    def raw_file_names(self) -> list[str]:
+        graph = [f"{_GRAPH}/{file}" for file in OPENKE_FILES]
+        return [*graph, _TRAINING_PAIRS, *map(_test_pairs, self.task_relations.values())]
+
+    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+        return read_openke(self._path(_GRAPH))
+
+    def _read_examples(self) -> tuple[dict[str, list[Example]], dict[str, list[Example]]]:
+        train = read_candidate_lists(self._path(_TRAINING_PAIRS), lambda task: task.replace("_", ":"))
+        return train, {
+            relation: read_pairs(self._path(_test_pairs(relation)), relation) for relation in train
+        }
+
+
+def _test_pairs(relation: str) -> str:
+    return f"{MINERVA}/{relation.removeprefix('concept:')}/sort_test.pairs"
