@@ -1,5 +1,6 @@
 """FB15k-237, its 20 tasks and its entities' readable names."""
 
+import re
 from functools import cached_property
 from typing import ClassVar
 
@@ -49,8 +50,12 @@ class FB15k237(TaskBenchmark):
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """A readable name for each entity, from Wikidata. Two entities may share one."""
-        return {entity: label.rpartition(" (")[0] for entity, label in read_fields(self._path(_LABELS))}
+        """Each entity's name on Wikidata, or its id where it has none. Two entities may share a name."""
+        # Lines of any other form hold a bare Wikidata id, or repeat the label of the line above.
+        return {
+            entity: match[1] if (match := re.fullmatch(r"(.+) \(Q\d+\)", label)) else entity
+            for entity, label in read_fields(self._path(_LABELS))
+        }
 
     def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
         return read_openke(self._path(_GRAPH))
