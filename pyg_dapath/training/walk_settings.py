@@ -1,0 +1,102 @@
+"""The settings of the policy, its walks and its training."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class WalkSettings:
+    """The defaults are the ``"default"`` preset; ``PAPER_WALKS`` holds the overrides that give the paper."""
+
+    #: Training walks in all, rounded up to a multiple of ``rollouts``.
+    walks: int = 40_000
+    #: The most hops of a walk.
+    depth: int = 5
+    #: Walks for each update of the policy, rounded down to a multiple of ``rollouts``.
+    batch_walks: int = 512
+    #: Walks from each pair drawn. With more than one, their mean reward is the baseline.
+    rollouts: int = 8
+    #: ``False`` chooses uniformly among the valid steps, with no network.
+    learn_policy: bool = True
+
+    # The switches of the paper's Table 7.
+    gru: bool = True
+    attention: bool = True
+    distance_reward: bool = True
+
+    #: The width of the hidden state.
+    policy_width: int = 128
+    #: Bound the logits, as eq. 16 does.
+    tanh_logits: bool = False
+    #: Draw among the valid steps only. ``False`` punishes an invalid draw and forces another.
+    mask_invalid: bool = True
+    #: The policy reads the query step and the step just taken.
+    query_conditioning: bool = True
+    #: The policy weighs features of each valid step, such as whether the target can be entered by it.
+    step_hints: bool = True
+
+    #: The heads share the embeddings' width between them.
+    attention_heads: int = 4
+    #: Average the attention's query and scale its logits. ``False`` is eqs. 19 and 20 as printed.
+    scaled_attention: bool = True
+    #: The most neighbours that the attention reads of one entity, or ``None`` for all.
+    attention_neighbours: int | None = 8
+
+    #: Adam's learning rate and L2 weight.
+    policy_learning_rate: float = 0.005
+    policy_l2: float = 0.0
+    #: The reward at each hop for each nat of entropy, which keeps the paths varied.
+    entropy_bonus: float = 0.05
+
+    # The constants of eqs. 5 and 6.
+    reward_k1: float = 1.0
+    reward_b: float = 1.0
+    reward_k2: float = 5.0
+    reward_tau: float = -0.6
+
+    #: TransE's width and its passes over the graph.
+    embedding_width: int = 32
+    embedding_epochs: int = 20
+
+    def __post_init__(self) -> None:
+        for least, names in _AT_LEAST.items():
+            for name in names:
+                value = getattr(self, name)
+                if value is not None and not value >= least:
+                    raise ValueError(f"{name} must be at least {least}, not {value!r}.")
+        # Otherwise eq. 6 may raise zero or a negative number to a fractional power.
+        if not self.reward_b > 0:
+            raise ValueError(f"reward_b must be positive, not {self.reward_b!r}.")
+
+
+_AT_LEAST = {
+    0: ["walks", "embedding_epochs", "policy_learning_rate", "policy_l2", "entropy_bonus", "reward_k1"],
+    1: [
+        "depth",
+        "batch_walks",
+        "rollouts",
+        "policy_width",
+        "attention_heads",
+        "attention_neighbours",
+        "embedding_width",
+    ],
+}
+
+PAPER_WALKS: dict[str, Any] = {
+    "walks": 1536,
+    "depth": 50,
+    "batch_walks": 128,
+    "rollouts": 1,
+    "policy_width": 1024,
+    "tanh_logits": True,
+    "mask_invalid": False,
+    "query_conditioning": False,
+    "step_hints": False,
+    "attention_heads": 4,
+    "scaled_attention": False,
+    "attention_neighbours": None,
+    "policy_learning_rate": 0.001,
+    "policy_l2": 0.01,
+    "entropy_bonus": 0.0,
+    "embedding_width": 100,
+}

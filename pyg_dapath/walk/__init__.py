@@ -1,0 +1,23 @@
+"""Batched walks over a graph, and their rewards."""
+
+from pyg_dapath.walk.choosers import NUM_HINTS, PolicyChooser, choose_uniformly
+from pyg_dapath.walk.loops import cut_loops
+from pyg_dapath.walk.rewards import DistanceAwareReward, global_reward
+from pyg_dapath.walk.rollout import Choice, Chooser, Position, Walks, roll_out
+from pyg_dapath.walk.walker import Options, Walker
+
+__all__ = [
+    "NUM_HINTS",
+    "Choice",
+    "Chooser",
+    "DistanceAwareReward",
+    "Options",
+    "PolicyChooser",
+    "Position",
+    "Walker",
+    "Walks",
+    "choose_uniformly",
+    "cut_loops",
+    "global_reward",
+    "roll_out",
+]

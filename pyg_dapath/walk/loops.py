@@ -1,0 +1,23 @@
+"""Read the relation path of a walk."""
+
+import torch
+from torch import Tensor
+
+
+def cut_loops(entities: Tensor, steps: Tensor) -> Tensor:
+    """The steps of each walk, less every stretch that comes back to an entity.
+
+    Args:
+        entities: ``[walks, depth + 1]`` padded with -1.
+        steps: ``[walks, depth]`` padded with -1, as the result is.
+    """
+    depth = steps.size(1)
+    positions = torch.arange(depth + 1, device=steps.device)
+    leaving = torch.nn.functional.pad(steps, (0, 1), value=-1)
+    path = torch.full_like(steps, -1)
+    position = steps.new_zeros(len(steps), 1)
+    for hop in range(depth):
+        last_visit = ((entities == entities.gather(1, position)) * positions).amax(dim=1, keepdim=True)
+        path[:, hop] = leaving.gather(1, last_visit).squeeze(1)
+        position = (last_visit + 1).clamp(max=depth)
+    return path
