@@ -7,10 +7,12 @@ from pyg_dapath.datasets.fb15k237 import FB15k237
 from pyg_dapath.datasets.inductive import Inductive
 from pyg_dapath.datasets.minerva import UMLS, WN18RR, Kinship
 from pyg_dapath.datasets.nell995 import NELL995
+from pyg_dapath.datasets.ogb import OGB, evaluate_ogb
 from pyg_dapath.graph.task import Task
 
 __all__ = [
     "NELL995",
+    "OGB",
     "UMLS",
     "WN18RR",
     "Benchmark",
@@ -22,4 +24,5 @@ __all__ = [
     "Task",
     "TaskBenchmark",
     "demo_graph",
+    "evaluate_ogb",
 ]

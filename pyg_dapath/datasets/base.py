@@ -11,7 +11,7 @@ import torch
 from torch_geometric.data import Data, InMemoryDataset
 
 from pyg_dapath.datasets.download import default_cache, fetch
-from pyg_dapath.graph import KnowledgeGraph, Names
+from pyg_dapath.graph import KnowledgeGraph, Names, Splits
 from pyg_dapath.graph.task import Example, Task, clean_training, positives
 
 
@@ -39,13 +39,7 @@ class Benchmark(InMemoryDataset):
         # PyG takes any file that exists for a good one; this checks each against its checksum.
         self.download()
         self.graph, self.valid, self.test = self._read_splits()
-        data = Data(
-            edge_index=self.graph.edge_index,
-            edge_type=self.graph.edge_type,
-            num_nodes=self.graph.num_entities,
-            entities=list(self.graph.entities),
-            relations=list(self.graph.relations),
-        )
+        data = self.graph.to_pyg()
         for split, triples in (("valid", self.valid), ("test", self.test)):
             facts = torch.from_numpy(self.graph.ids(triples))
             data[f"{split}_edge_index"] = facts[:, [0, 2]].T.contiguous()
@@ -59,7 +53,7 @@ class Benchmark(InMemoryDataset):
     def _path(self, file: str) -> Path:
         return Path(self.raw_dir, file)
 
-    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+    def _read_splits(self) -> Splits:
         raise NotImplementedError
 
 

@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph import KnowledgeGraph, Triple
 
 # Each country's language and cities.
 _COUNTRIES = {
@@ -19,14 +19,20 @@ _COUNTRIES = {
     "Portugal": ("Portuguese", "Lisbon Porto Braga"),
     "Spain": ("Spanish", "Madrid Seville Bilbao"),
 }
-_GIVEN_NAMES = """Ada Akira Amara Bruno Carla Chen Dara Diego Elena Emil Farah Felix Greta Hana Hugo Imani Ines
-    Ivan Jonas Kenji Lena Leo Lucia Malik Marta Mateo Mira Nadia Nico Noor Olga Omar Paulo Priya Rafael Rosa
-    Sami Sofia Tariq Theo Uma Vera Wanda Yara Yusuf Zoe"""
-_SURNAMES = """Abara Adler Baptiste Bauer Bianchi Castro Costa Dubois Duarte Endo Ferrari Fischer Garcia Haddad
+_GIVEN_NAMES = """
+    Ada Akira Amara Bruno Carla Chen Dara Diego Elena Emil Farah Felix Greta Hana Hugo Imani Ines Ivan Jonas
+    Kenji Lena Leo Lucia Malik Marta Mateo Mira Nadia Nico Noor Olga Omar Paulo Priya Rafael Rosa Sami Sofia
+    Tariq Theo Uma Vera Wanda Yara Yusuf Zoe
+"""
+_SURNAMES = """
+    Abara Adler Baptiste Bauer Bianchi Castro Costa Dubois Duarte Endo Ferrari Fischer Garcia Haddad
     Hoffmann Ito Jansen Kamau Keller Kim Laurent Lima Lopez Marino Mendes Moreau Mori Mwangi Navarro Novak
-    Okafor Ortiz Otieno Patel Petit Ramos Reyes Ricci Rossi Sato Silva Tanaka Torres Vega Vogel Weber Wolf"""
-_BRANDS = """Acorn Amber Beacon Birch Cedar Cobalt Comet Delta Ember Falcon Granite Harbour Heron Juniper Lantern
-    Maple Meadow Nimbus Onyx Orchid Pebble Quartz Raven Summit Tidal Willow"""
+    Okafor Ortiz Otieno Patel Petit Ramos Reyes Ricci Rossi Sato Silva Tanaka Torres Vega Vogel Weber Wolf
+"""
+_BRANDS = """
+    Acorn Amber Beacon Birch Cedar Cobalt Comet Delta Ember Falcon Granite Harbour Heron Juniper Lantern
+    Maple Meadow Nimbus Onyx Orchid Pebble Quartz Raven Summit Tidal Willow
+"""
 _TRADES = "Bank Books Energy Foods Freight Labs Motors Robotics Studios Textiles"
 
 _SYMMETRIC = ("married_to", "sibling_of")
@@ -40,7 +46,7 @@ class Demo:
     """A graph, and the true facts that were left out of it."""
 
     graph: KnowledgeGraph
-    hidden: list[tuple[str, str, str]] = field(repr=False)
+    hidden: list[Triple] = field(repr=False)
 
 
 def demo_graph(num_people: int = 1000, hidden: float = 0.1, seed: int = 0) -> Demo:
@@ -76,7 +82,7 @@ def demo_graph(num_people: int = 1000, hidden: float = 0.1, seed: int = 0) -> De
 class _World:
     def __init__(self, num_people: int, rng: random.Random) -> None:
         self.rng = rng
-        self.facts: list[tuple[str, str, str]] = []
+        self.facts: list[Triple] = []
         self.people: list[str] = []
         self.times_named: Counter[str] = Counter()
         self.country_of: dict[str, str] = {}

@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import zipfile
+import zlib
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -48,6 +51,27 @@ def fetch(file: str, folder: Path) -> None:
             f"{source} was cut off or altered: its checksum is wrong, so it was not kept. "
             "Try again, or set PYG_DAPATH_MIRROR to a folder or URL with a good copy."
         ) from error
+    except DownloadError as error:
+        raise DownloadError(
+            f"{error} Or set PYG_DAPATH_MIRROR to a folder or URL that holds OWNER/REPO/COMMIT/PATH, "
+            f"as {GITHUB} does."
+        ) from error
+
+
+def fetch_zipped_folder(source: str, folder: Path) -> None:
+    """Download an archive of one folder, named like the archive. ``folder`` appears whole or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        archive = Path(scratch, source.rpartition("/")[2])
+        try:
+            _transfer(source, str(archive), None)
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(scratch)
+        except DownloadError as error:
+            raise DownloadError(f"{error} Or unzip a copy yourself, and rename it to {folder}.") from error
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise DownloadError(f"{source} was cut off or damaged, so it was not kept. Try again.") from error
+        archive.with_suffix("").rename(folder)
 
 
 def _transfer(source: str, target: str, _pooch: object) -> None:
@@ -62,8 +86,5 @@ def _transfer(source: str, target: str, _pooch: object) -> None:
     except OSError as error:
         response = getattr(error, "response", None)
         cause = error.strerror or type(error).__name__ if response is None else f"HTTP {response.status_code}"
-        advice = "Check your connection and try again, or set" if is_remote else "Set"
-        raise DownloadError(
-            f"Could not fetch {source} ({cause}). {advice} PYG_DAPATH_MIRROR to a folder or URL "
-            f"that holds the file as OWNER/REPO/COMMIT/PATH, as {GITHUB} does."
-        ) from error
+        advice = "your connection" if is_remote else "the folder"
+        raise DownloadError(f"Could not fetch {source} ({cause}). Check {advice} and try again.") from error

@@ -7,7 +7,7 @@ from typing import ClassVar
 from pyg_dapath.datasets.base import TaskBenchmark
 from pyg_dapath.datasets.download import ASTARNET, KB_REASONING, OPENKE
 from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_fields, read_openke
-from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph import Splits
 from pyg_dapath.graph.task import Example
 
 _GRAPH = f"{OPENKE}/FB15K237"
@@ -16,7 +16,7 @@ _LABELS = f"{ASTARNET}/fb15k237/entity.txt"
 
 
 class FB15k237(TaskBenchmark):
-    """Freebase facts: 14,541 entities, 237 relations (Toutanova et al. 2015), 20 tasks (Xiong et al. 2017)."""
+    """Freebase: 14,541 entities, 237 relations (Toutanova et al. 2015), 20 tasks (Xiong et al. 2017)."""
 
     task_relations: ClassVar[dict[str, str]] = {
         "organizationFounded": "/organization/organization_founder/organizations_founded",
@@ -57,12 +57,9 @@ class FB15k237(TaskBenchmark):
             for entity, label in read_fields(self._path(_LABELS))
         }
 
-    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+    def _read_splits(self) -> Splits:
         return read_openke(self._path(_GRAPH))
 
     def _read_examples(self) -> tuple[dict[str, list[Example]], dict[str, list[Example]]]:
-        train, test = (
-            read_candidate_lists(self._path(file), lambda task: "/" + task.replace("@", "/"))
-            for file in _PAIRS
-        )
+        train, test = (read_candidate_lists(self._path(file)) for file in _PAIRS)
         return train, test

@@ -1,13 +1,13 @@
 """The formats that the benchmarks are published in. Checksums vouch for the files, so these trust them."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph import KnowledgeGraph, Splits, read_table, splits_of
+from pyg_dapath.graph.files.deeppath import task_relation
 from pyg_dapath.graph.task import Example
 
 OPENKE_FILES = ("entity2id.txt", "relation2id.txt", "train2id.txt", "valid2id.txt", "test2id.txt")
@@ -20,7 +20,7 @@ def read_fields(path: Path, separator: str = "\t") -> list[list[str]]:
 
 def read_openke(
     folder: Path,
-) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+) -> Splits:
     """OpenKE's files: each starts with a count, and facts are ids in the order head, tail, relation."""
     entities, relations = (
         [name for name, _ in sorted(read_fields(folder / file)[1:], key=lambda row: int(row[1]))]
@@ -30,23 +30,21 @@ def read_openke(
     graph = KnowledgeGraph(
         torch.from_numpy(train[:, :2].T), torch.from_numpy(train[:, 2]), entities, relations
     )
-    return graph, graph.names(valid[:, [0, 2, 1]]), graph.names(test[:, [0, 2, 1]])
+    return Splits(graph, graph.names(valid[:, [0, 2, 1]]), graph.names(test[:, [0, 2, 1]]))
 
 
-def read_candidate_lists(path: Path, relation_of: Callable[[str], str]) -> dict[str, list[Example]]:
+def read_candidate_lists(path: Path) -> dict[str, list[Example]]:
     """Each relation's pairs, from lines of ``TASK#HEAD#CANDIDATE:1#CANDIDATE:-1``."""
     examples = defaultdict(list)
     for task, head, *candidates in read_fields(path, "#"):
-        relation = relation_of(task)
+        relation = task_relation(task)
         for candidate in candidates:
             tail, label = candidate.rsplit(":", 1)
             examples[relation].append((head, relation, tail, label == "1"))
     return examples
 
 
-def read_tabbed(
-    *paths: Path,
-) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
-    train, valid, test = (read_fields(path) for path in paths)
-    whole = KnowledgeGraph.from_triples(train + valid + test)
-    return whole.with_facts(whole.ids(train)), whole.names(whole.ids(valid)), whole.names(whole.ids(test))
+def read_tabbed(train: Path, valid: Path, test: Path) -> Splits:
+    """Files of head, relation and tail, separated by tabs."""
+    files = {"train": train, "valid": valid, "test": test}
+    return splits_of({split: read_table(file, header=False) for split, file in files.items()})

@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 from pyg_dapath.datasets.base import Benchmark
 from pyg_dapath.datasets.download import GRAIL
 from pyg_dapath.datasets.formats import read_tabbed
-from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph import Splits
 
 _FOLDERS = {"wn18rr": "WN18RR_v1", "fb15k-237": "fb237_v1", "nell-995": "nell_v1"}
 
@@ -46,7 +46,7 @@ class Inductive(Benchmark):
     def _files(self, suffix: str = "") -> list[str]:
         return [f"{GRAIL}/{_FOLDERS[self.name]}{suffix}/{split}.txt" for split in ("train", "valid", "test")]
 
-    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+    def _read_splits(self) -> Splits:
         return read_tabbed(*map(self._path, self._files()))
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from pyg_dapath.datasets.base import Benchmark
 from pyg_dapath.datasets.download import MINERVA
 from pyg_dapath.datasets.formats import read_tabbed
-from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph import Splits
 
 
 class _MinervaBenchmark(Benchmark):
@@ -15,7 +15,7 @@ class _MinervaBenchmark(Benchmark):
     def raw_file_names(self) -> list[str]:
         return [f"{MINERVA}/{self._folder}/{split}.txt" for split in ("train", "dev", "test")]
 
-    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+    def _read_splits(self) -> Splits:
         return read_tabbed(*map(self._path, self.raw_file_names))
 
 

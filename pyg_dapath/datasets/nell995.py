@@ -5,8 +5,8 @@ from typing import ClassVar
 from pyg_dapath.datasets.base import TaskBenchmark
 from pyg_dapath.datasets.download import KB_REASONING, MINERVA, OPENKE
 from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_openke
-from pyg_dapath.graph import KnowledgeGraph
-from pyg_dapath.graph.deeppath import read_pairs
+from pyg_dapath.graph import Splits
+from pyg_dapath.graph.files.deeppath import read_pairs
 from pyg_dapath.graph.task import Example
 
 _GRAPH = f"{OPENKE}/NELL-995"
@@ -36,11 +36,11 @@ class NELL995(TaskBenchmark):
         graph = [f"{_GRAPH}/{file}" for file in OPENKE_FILES]
         return [*graph, _TRAINING_PAIRS, *map(_test_pairs, self.task_relations.values())]
 
-    def _read_splits(self) -> tuple[KnowledgeGraph, list[tuple[str, str, str]], list[tuple[str, str, str]]]:
+    def _read_splits(self) -> Splits:
         return read_openke(self._path(_GRAPH))
 
     def _read_examples(self) -> tuple[dict[str, list[Example]], dict[str, list[Example]]]:
-        train = read_candidate_lists(self._path(_TRAINING_PAIRS), lambda task: task.replace("_", ":"))
+        train = read_candidate_lists(self._path(_TRAINING_PAIRS))
         return train, {
             relation: read_pairs(self._path(_test_pairs(relation)), relation) for relation in train
         }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,17 @@ from torch import Tensor
 
 from pyg_dapath.graph.index import Index, build_index
 from pyg_dapath.graph.names import Names
+
+# The readers and converters import this module, so its methods import them when they are called.
+if TYPE_CHECKING:
+    import networkx as nx
+    from torch_geometric.data import Data, HeteroData
+
+    from pyg_dapath.graph.files.graphs import ReadOptions
+    from pyg_dapath.graph.files.text import FilePath
+
+#: (head, relation, tail) names.
+Triple: TypeAlias = tuple[str, str, str]
 
 #: Facts in any form that the library takes: rows of names, ``[n, 3]`` ids, or another graph.
 Facts: TypeAlias = "Iterable[Sequence[object]] | pd.DataFrame | Tensor | KnowledgeGraph"
@@ -80,6 +91,67 @@ class KnowledgeGraph:
         edge_index = torch.from_numpy(ends[len(listed) :].reshape(-1, 2).T)
         return cls(edge_index, torch.from_numpy(edge_type), found, relations)
 
+    @staticmethod
+    def from_file(path: FilePath, **options: Unpack[ReadOptions]) -> KnowledgeGraph:
+        """Read TSV, CSV, Parquet, N-Triples or Turtle, or the training facts of a folder of splits.
+
+        The header, delimiter and columns are found from the file unless :class:`ReadOptions` give them.
+        """
+        from pyg_dapath.graph.files.graphs import read_splits
+
+        return read_splits(path, **options).graph
+
+    @staticmethod
+    def from_pandas(frame: pd.DataFrame, **columns: object) -> KnowledgeGraph:
+        """Read rows of facts. Name any column with ``head=``, ``relation=``, ``head_type=`` and so on."""
+        from pyg_dapath.graph.frames import from_pandas
+
+        return from_pandas(frame, **columns)
+
+    @staticmethod
+    def from_networkx(
+        network: nx.Graph, relation: str = "relation", entity_type: str = "entity_type"
+    ) -> KnowledgeGraph:
+        """Read edges and nodes with these attributes. An undirected edge is a fact in each direction."""
+        from pyg_dapath.graph.networks import from_networkx
+
+        return from_networkx(network, relation, entity_type)
+
+    @staticmethod
+    def from_pyg(
+        data: Data | HeteroData,
+        entities: Iterable[object] | None = None,
+        relations: Iterable[object] | None = None,
+    ) -> KnowledgeGraph:
+        """Read the training edges, keeping node ids. Names default to the data's own, or else to its ids."""
+        from pyg_dapath.graph.pyg import from_pyg
+
+        return from_pyg(data, entities, relations)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The facts, as categorical columns whose categories are all the names."""
+        from pyg_dapath.graph.frames import to_pandas
+
+        return to_pandas(self)
+
+    def to_networkx(self) -> nx.MultiDiGraph:
+        """A multigraph whose edges have the relation as their key and as their ``relation`` attribute."""
+        from pyg_dapath.graph.networks import to_networkx
+
+        return to_networkx(self)
+
+    def to_pyg(self) -> Data:
+        """``edge_index`` and ``edge_type``, with the names as ``entities`` and ``relations``."""
+        from pyg_dapath.graph.pyg import to_pyg
+
+        return to_pyg(self)
+
+    def to_hetero_data(self) -> HeteroData:
+        """A node type for each entity type, with its names as ``entities``."""
+        from pyg_dapath.graph.pyg import to_hetero_data
+
+        return to_hetero_data(self)
+
     @property
     def num_entities(self) -> int:
         return len(self.entities)
@@ -93,11 +165,11 @@ class KnowledgeGraph:
         """The CSR index of the facts and their inverses."""
         return build_index(self.facts, self.num_entities, self.num_relations)
 
-    def triples(self) -> list[tuple[str, str, str]]:
+    def triples(self) -> list[Triple]:
         """The facts as (head, relation, tail) names."""
         return self.names(self.facts)
 
-    def names(self, facts: np.ndarray) -> list[tuple[str, str, str]]:
+    def names(self, facts: np.ndarray) -> list[Triple]:
         """The names of ``[n, 3]`` ids."""
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
+from pyg_dapath.graph.knowledge_graph import KnowledgeGraph, Triple
 
 #: (head, relation, tail) names, and whether the fact is true.
 Example: TypeAlias = tuple[str, str, str, bool]
@@ -20,7 +20,7 @@ class Task:
     test: list[Example] = field(repr=False)
 
 
-def positives(examples: list[Example]) -> list[tuple[str, str, str]]:
+def positives(examples: list[Example]) -> list[Triple]:
     """The true facts among labelled pairs."""
     return [(head, relation, tail) for head, relation, tail, label in examples if label]
 
