@@ -9,7 +9,7 @@ class WalkSettings:
     """The defaults are the ``"default"`` preset; ``PAPER_WALKS`` holds the overrides that give the paper."""
 
     #: Training walks in all, rounded up to a multiple of ``rollouts``.
-    walks: int = 40_000
+    walks: int = 50_000
     #: The most hops of a walk.
     depth: int = 5
     #: Walks for each update of the policy, rounded down to a multiple of ``rollouts``.
@@ -46,7 +46,7 @@ class WalkSettings:
     policy_learning_rate: float = 0.005
     policy_l2: float = 0.0
     #: The reward at each hop for each nat of entropy, which keeps the paths varied.
-    entropy_bonus: float = 0.05
+    entropy_bonus: float = 0.1
 
     # The constants of eqs. 5 and 6.
     reward_k1: float = 1.0

@@ -1,6 +1,7 @@
 """Batched walks over a graph, and their rewards."""
 
-from pyg_dapath.walk.choosers import NUM_HINTS, PolicyChooser, choose_uniformly
+from pyg_dapath.walk.choosers import PolicyChooser, choose_uniformly
+from pyg_dapath.walk.hints import NUM_HINTS
 from pyg_dapath.walk.loops import cut_loops
 from pyg_dapath.walk.rewards import DistanceAwareReward, global_reward
 from pyg_dapath.walk.rollout import Choice, Chooser, Position, Walks, roll_out

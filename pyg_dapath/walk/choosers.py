@@ -5,11 +5,10 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from pyg_dapath.nn import Policy
+from pyg_dapath.walk.hints import step_hints
 from pyg_dapath.walk.neighbourhoods import Neighbourhoods
 from pyg_dapath.walk.rollout import Choice, Position
 from pyg_dapath.walk.walker import Options, Walker
-
-NUM_HINTS = 5
 
 
 def choose_uniformly(at: Position, options: Options, generator: torch.Generator | None = None) -> Choice:
@@ -58,21 +57,6 @@ class PolicyChooser:
         return memory.index_select(0, torch.searchsorted(earlier, walk))
 
 
-def step_hints(walker: Walker, at: Position, options: Options) -> Tensor:
-    """``[options, NUM_HINTS]`` features of each valid step that mean the same for every relation.
-
-    They are: the step undoes the last one; the target can be entered by it; one of its edges ends on the
-    target; the chance of drawing that edge; and the log of its number of edges.
-    """
-    target, hidden = at.target[options.walk], at.hidden.index_select(0, options.walk)
-    back = walker.inverse[options.step]
-    enters = walker.group_size(walker.find_group(target, back), hidden) > 0
-    edge = walker.find_edge(options.group, target)
-    arrives = (edge >= 0) & (edge != hidden[:, 0]) & (edge != hidden[:, 1])
-    size = options.size.float()
-    return torch.stack([back == at.previous[options.walk], enters, arrives, arrives / size, size.log()], 1)
-
-
 def draw_valid(logits: Tensor, options: Options, walks: int, generator: torch.Generator | None) -> Choice:
     """Draw one option for each walk by the softmax of its options' ``[options]`` logits."""
     walk = options.walk
@@ -95,14 +79,22 @@ def draw_masked(logits: Tensor, options: Options, generator: torch.Generator | N
 
 
 def draw_then_redraw(logits: Tensor, options: Options, generator: torch.Generator | None) -> Choice:
-    """Draw by eq. 16's softmax over all steps, and after an invalid one by the valid ones' share of it."""
+    """Draw by eq. 16's softmax over all steps, and after an invalid one by the valid ones' share of it.
+
+    Each draw gets the probability that it was made with. Crediting a redraw with its share of the whole
+    softmax would bias eq. 10: failed walks would push every valid logit down to where tanh is flat.
+    """
     log_prob = logits.log_softmax(dim=1)
     first = torch.multinomial(log_prob.detach().exp(), 1, generator=generator)
+    first_log_prob = log_prob.gather(1, first).squeeze(1)
     option_of = torch.full_like(logits, -1, dtype=torch.long)
     option_of[options.walk, options.step] = torch.arange(len(options.walk), device=logits.device)
     first_option = option_of.gather(1, first).squeeze(1)
     invalid = first_option < 0
     second = draw_masked(logits, options, generator)
-    option = torch.where(invalid, second.option, first_option)
-    of_taken, of_first = log_prob.gather(1, torch.stack([options.step[option], first[:, 0]], dim=1)).unbind(1)
-    return Choice(option, of_taken, of_first * invalid, second.entropy)
+    return Choice(
+        option=torch.where(invalid, second.option, first_option),
+        log_prob=torch.where(invalid, second.log_prob, first_log_prob),
+        invalid_log_prob=first_log_prob * invalid,
+        entropy=second.entropy,
+    )

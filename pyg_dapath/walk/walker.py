@@ -6,6 +6,7 @@ Every method takes one row for each walk. ``hidden`` is always the ``[walks, 2]`
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -99,14 +100,41 @@ class Walker:
 
         An entity with more than ``limit`` gives that many, evenly spaced, so each step keeps its share.
         """
-        start, stop = self.edge_range(entity)
-        degree = _count_visible(start, stop, hidden)
-        kept = degree if limit is None else degree.clamp(max=limit)
-        row, rank = _enumerate(kept)
-        if limit is not None:
-            rank = (2 * rank + 1) * degree[row] // (2 * kept[row])
-        key = self.edge_key[_nth_visible(start[row], rank, hidden.index_select(0, row))]
+        row, edge = _spread(*self.edge_range(entity), hidden, limit)
+        key = self.edge_key[edge]
         return row, self.group_step[key // self.num_entities], key % self.num_entities
+
+    def targets(self, group: Tensor, hidden: Tensor, limit: int | None = None) -> tuple[Tensor, Tensor]:
+        """Where each group's visible edges end, as (row of ``group``, entity); ``limit`` is as above."""
+        row, edge = _spread(self.edge_ptr[group], self.edge_ptr[group + 1], hidden, limit)
+        return row, self.edge_key[edge] % self.num_entities
+
+    def groups_between(self, entity: Tensor, target: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """The groups with a visible edge from each entity to each target, as (row of ``entity``, group)."""
+        ends, edges = self._edges_by_ends
+        wanted = entity * self.num_entities + target
+        joined = (_find(ends, wanted) >= 0).nonzero().squeeze(1)
+        start, stop = (torch.searchsorted(ends, wanted[joined], right=right) for right in (False, True))
+        row, rank = _enumerate(stop - start)
+        row, edge = joined[row], edges[start[row] + rank]
+        visible = (hidden.index_select(0, row) != edge.unsqueeze(1)).all(dim=1).nonzero().squeeze(1)
+        return row[visible], self.edge_key[edge[visible]] // self.num_entities
+
+    @cached_property
+    def _edges_by_ends(self) -> tuple[Tensor, Tensor]:
+        """A sorted key of every edge's source and target, and the edge that each one belongs to."""
+        source = self.group_key[self.edge_key // self.num_entities] // self.num_steps
+        return source.mul_(self.num_entities).add_(self.edge_key % self.num_entities).sort(stable=True)
+
+
+def _spread(start: Tensor, stop: Tensor, hidden: Tensor, limit: int | None) -> tuple[Tensor, Tensor]:
+    """At most ``limit`` evenly spaced visible edges of each range, as (row, edge)."""
+    count = _count_visible(start, stop, hidden)
+    kept = count if limit is None else count.clamp(max=limit)
+    row, rank = _enumerate(kept)
+    if limit is not None:
+        rank = (2 * rank + 1) * count[row] // (2 * kept[row])
+    return row, _nth_visible(start[row], rank, hidden.index_select(0, row))
 
 
 def _enumerate(counts: Tensor) -> tuple[Tensor, Tensor]:
