@@ -208,12 +208,9 @@ class KnowledgeGraph:
     def _checked(self, facts: Tensor) -> np.ndarray:
         if facts.dim() != 2 or facts.size(1) != 3 or facts.is_floating_point():
             raise ValueError(f"Ids must be integers of shape [n, 3], not {facts.dtype} {list(facts.shape)}.")
-        ids = facts.cpu().long().numpy()
-        for known, column in zip((self.entities, self.relations, self.entities), ids.T, strict=True):
-            outside = column[(column < 0) | (column >= len(known))]
-            if len(outside):
-                raise ValueError(f"The {known.kind} id {outside[0]} is out of range: there are {len(known)}.")
-        return ids
+        for known, column in zip((self.entities, self.relations, self.entities), facts.T, strict=True):
+            known.checked(column)
+        return facts.cpu().long().numpy()
 
     def __len__(self) -> int:
         return len(self.facts)

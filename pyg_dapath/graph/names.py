@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
 # Comparing a misspelt name with more names than this would take seconds.
 _MOST_NAMES_COMPARED = 20_000
@@ -50,6 +52,16 @@ class Names(list[str]):
     def find(self, names: Iterable[object]) -> np.ndarray:
         """The id of each name, or -1 where it is unknown."""
         return np.fromiter((self._ids.get(str(name), -1) for name in names), dtype=np.int64)
+
+    def checked(self, ids: Tensor) -> np.ndarray:
+        """A tensor of ids as an array, if they are all in range."""
+        if ids.is_floating_point() or ids.dtype == torch.bool:
+            raise ValueError(f"Ids must be integers, not {ids.dtype}.")
+        values = ids.cpu().long().numpy()
+        outside = values[(values < 0) | (values >= len(self))]
+        if len(outside):
+            raise ValueError(f"The {self.kind} id {outside[0]} is out of range: there are {len(self)}.")
+        return values
 
     def _nearest(self, name: str) -> list[str]:
         wanted = name.casefold()
