@@ -121,7 +121,7 @@ def draw_fairly(query: np.ndarray, draws: int, seed: int) -> np.ndarray:
     random = np.random.default_rng(seed)
     order = np.lexsort((random.random(len(query)), query))
     _, start, count = np.unique(query[order], return_index=True, return_counts=True)
-    turn, place = np.divmod(np.arange(draws), len(start))
+    turn, place = np.arange(draws) // len(start), np.arange(draws) % len(start)
     value = random.permutation(len(start))[place]
     return order[start[value] + turn % count[value]]
 

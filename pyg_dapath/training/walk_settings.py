@@ -32,7 +32,7 @@ class WalkSettings:
     mask_invalid: bool = True
     #: The policy reads the query step and the step just taken.
     query_conditioning: bool = True
-    #: The policy weighs features of each valid step, such as whether the target can be entered by it.
+    #: The policy weighs features of each valid step, such as whether it leads next to the target.
     step_hints: bool = True
 
     #: The heads share the embeddings' width between them.
@@ -85,7 +85,7 @@ _AT_LEAST = {
 PAPER_WALKS: dict[str, Any] = {
     "walks": 1536,
     "depth": 50,
-    "batch_walks": 128,
+    "batch_walks": 256,
     "rollouts": 1,
     "policy_width": 1024,
     "tanh_logits": True,
