@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pyg_dapath.agents import Answer, Answers, DAPathAgent, Path, Settings, evaluate, load
     from pyg_dapath.graph import KnowledgeGraph
 
 # Loaded on first use, so that `dapath --help` does not wait for torch.
-_HOMES = {"KnowledgeGraph": "graph"}
-
-__all__ = ["KnowledgeGraph"]
+__all__ = ["Answer", "Answers", "DAPathAgent", "KnowledgeGraph", "Path", "Settings", "evaluate", "load"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    home = "graph" if name == "KnowledgeGraph" else "agents"
+    return getattr(import_module(f"{__name__}.{home}"), name)
 
 
 def __dir__() -> list[str]:

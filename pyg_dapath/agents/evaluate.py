@@ -1,0 +1,141 @@
+"""Evaluate an agent, or a PyG embedding model, with the same code."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch_geometric.nn import KGEModel
+
+from pyg_dapath.agents.base import Agent
+from pyg_dapath.agents.inputs import Examples, rows_of, split_labels
+from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
+from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
+from pyg_dapath.graph.knowledge_graph import name_table
+from pyg_dapath.parallel import slices
+
+# An embedding model builds a vector for each triple that it scores.
+_TRIPLES_AT_ONCE = 2**14
+
+
+def evaluate(
+    model: Agent | KGEModel,
+    test: "Facts | Examples",
+    known: "Facts | list[Facts] | None" = None,
+    *,
+    side: Side = "both",
+    graph: KnowledgeGraph | None = None,
+) -> Evaluation | CandidateEvaluation:
+    """Rank every entity for each test fact, leaving out the other true answers.
+
+    Given (head, relation, tail, label) rows instead, rank each head's listed tails, as the task protocol does.
+
+    Args:
+        model: A fitted agent, or a trained PyG ``KGEModel``.
+        test: Facts that the graph does not hold. For an agent, an entity that the graph lacks is taken as one
+            with no fact.
+        known: More true facts to leave out, such as the validation facts, or a list of several such sets.
+            The graph's facts and the test's are always left out.
+        side: Rank the ``"head"``, the ``"tail"``, or ``"both"``.
+        graph: The graph that a ``KGEModel`` was trained on, for its facts and names. It may come in ``known``.
+    """
+    if not isinstance(test, Tensor | KnowledgeGraph | pd.DataFrame):
+        test = list(test)
+    facts, labels = split_labels(test) if _is_labelled(test) else (test, None)  # type: ignore[arg-type]
+    parts = _parts(known)
+    scorer: _AgentScorer | _EmbeddingScorer
+    if isinstance(model, Agent):
+        if graph is not None:
+            model = model.with_graph(graph)
+        scorer = _AgentScorer(model, facts)
+    elif isinstance(model, KGEModel):
+        graph = next((part for part in [graph, *parts] if isinstance(part, KnowledgeGraph)), graph)
+        scorer = _EmbeddingScorer(model, graph)
+    else:
+        raise TypeError(f"Expected an agent or a KGEModel, not a {type(model).__name__}.")
+    graph = scorer.graph
+    ids = graph.ids(facts)
+    true = ids if labels is None else ids[labels]
+    leaked = true[graph.contains(true)]
+    if len(leaked):
+        raise ValueError(
+            f"{len(leaked)} test facts are in the graph, such as {graph.names(leaked[:1])[0]}. "
+            "Fit on a graph without them."
+        )
+    if labels is not None:
+        return evaluate_candidates(ids, labels, scorer.score(ids))
+    others = np.concatenate([ids[:0], *(graph.ids(part, strict=False) for part in parts)])
+    return evaluate_ranking(scorer.score_all, graph, ids, others[(others >= 0).all(axis=1)], side)
+
+
+def _is_labelled(test: Any) -> bool:
+    if isinstance(test, pd.DataFrame) and {"head", "relation", "tail"} <= set(test.columns):
+        return "label" in test.columns
+    if isinstance(test, Tensor | pd.DataFrame):
+        return test.shape[-1] == 4
+    return isinstance(test, list) and bool(test) and not isinstance(test[0], str) and len(test[0]) == 4
+
+
+def _parts(known: Any) -> list[Any]:
+    """``known`` as a list of sets of facts."""
+    if known is None:
+        return []
+    if isinstance(known, Tensor | KnowledgeGraph | pd.DataFrame):
+        return [known]
+    rows = rows_of(known, [])
+    if not rows or isinstance(rows[0], Tensor | KnowledgeGraph | pd.DataFrame):
+        return rows
+    first = next(iter(rows[0]), ())
+    return rows if isinstance(first, Iterable) and not isinstance(first, str) else [rows]
+
+
+class _AgentScorer:
+    def __init__(self, agent: Agent, test: Any) -> None:
+        graph = agent.graph
+        if not isinstance(test, Tensor):
+            names = name_table(test)
+            new = [name for name in dict.fromkeys(names[:, [0, 2]].ravel()) if name not in graph.entities]
+            if new and (graph.entities.find(names[:, [0, 2]].ravel()) < 0).all():
+                graph.entities.id(new[0])  # with no entity in common, these are the wrong facts or graph
+            if new:
+                types = None if graph.entity_types is None else graph.entity_types + [""] * len(new)
+                graph = KnowledgeGraph(
+                    graph.edge_index, graph.edge_type, graph.entities + new, graph.relations, types
+                )
+                agent = agent.with_graph(graph)
+        self.agent, self.graph = agent, graph
+
+    def score(self, facts: np.ndarray) -> np.ndarray:
+        return self.agent.score(torch.from_numpy(facts)).numpy()
+
+    def score_all(self, step: int, starts: np.ndarray) -> np.ndarray:
+        step = self.agent._step(self.graph.relations[step // 2], "head" if step % 2 else "tail")
+        return self.agent._reasoner.score_open(step, starts)
+
+
+class _EmbeddingScorer:
+    def __init__(self, model: KGEModel, graph: KnowledgeGraph | None) -> None:
+        if graph is None:
+            none = torch.empty(0, dtype=torch.long)
+            graph = KnowledgeGraph(none.view(2, 0), none, range(model.num_nodes), range(model.num_relations))
+        self.model, self.graph = model, as_graph(graph)
+        if self.graph.num_entities != model.num_nodes or self.graph.num_relations > model.num_relations:
+            raise ValueError(
+                f"The model has {model.num_nodes} entities and {model.num_relations} relations, "
+                f"but the graph has {self.graph.num_entities} and {self.graph.num_relations}."
+            )
+
+    def score(self, facts: np.ndarray) -> np.ndarray:
+        ids = torch.from_numpy(facts).to(self.model.node_emb.weight.device)
+        with torch.no_grad():
+            scores = [self.model(*ids[rows].unbind(1)) for rows in slices(len(ids), _TRIPLES_AT_ONCE)]
+        return torch.cat(scores).float().cpu().numpy()
+
+    def score_all(self, step: int, starts: np.ndarray) -> np.ndarray:
+        count = self.graph.num_entities
+        ends = [np.repeat(starts, count), np.tile(np.arange(count), len(starts))][:: -1 if step % 2 else 1]
+        return self.score(np.column_stack([ends[0], np.full_like(ends[0], step // 2), ends[1]])).reshape(
+            -1, count
+        )

@@ -1,0 +1,34 @@
+"""Tell the caller, and anyone at the terminal, how a long job is going."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from pyg_dapath.agents.model import Event
+
+Callback = Callable[[Event], None]
+
+
+@contextmanager
+def progress_bars(show: bool | None = None) -> Iterator[Callback]:
+    """A callback that draws a bar for each stage on standard error: by default, only for a person to see."""
+    console = Console(stderr=True)
+    if show is None:
+        show = console.is_terminal or console.is_jupyter
+    if not show:
+        yield lambda event: None
+        return
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bars: dict[str, TaskID] = {}
+    time_left = TimeRemainingColumn(elapsed_when_finished=True)
+    with Progress(*columns, time_left, console=console, redirect_stdout=False) as progress:
+
+        def draw(event: Event) -> None:
+            stage = str(event["stage"])
+            if stage not in bars:
+                bars[stage] = progress.add_task(stage)
+            progress.update(bars[stage], completed=float(event["done"]), total=float(event["total"]))
+
+        yield draw

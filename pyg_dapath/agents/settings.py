@@ -1,0 +1,72 @@
+"""Every setting of an agent, and the presets."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from pyg_dapath.graph import Names
+from pyg_dapath.training.ranking import RankerSettings
+from pyg_dapath.training.walk_settings import PAPER_WALKS, WalkSettings
+
+
+@dataclass(frozen=True)
+class Settings(RankerSettings, WalkSettings):
+    """The defaults are the ``"default"`` preset. Any field can be a keyword of the agent."""
+
+    #: The share of each relation's facts held out for calibration when ``fit`` is given no ``valid``.
+    holdout: float = 0.1
+    #: The share of all true facts that the graph is assumed to lack. It scales ``probability``.
+    missing_share: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("holdout", "missing_share"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1, not {getattr(self, name)!r}.")
+        for field in fields(RankerSettings):
+            value, may_be_zero = getattr(self, field.name), field.name in _MAY_BE_ZERO or field.type is bool
+            if not (value >= 0 if may_be_zero else value > 0):
+                raise ValueError(
+                    f"{field.name} must be {'0 or more' if may_be_zero else 'positive'}, not {value!r}."
+                )
+
+
+_MAY_BE_ZERO = ("max_hops", "scorer_l2")
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {
+        "walks": 0,
+        "max_paths": 150,
+        "mined_facts": 100,
+        "search_budget": 2000,
+        "work_budget": 80_000,
+        "training_facts": 600,
+        "negatives": 24,
+    },
+    "default": {},
+    "thorough": {
+        "walks": 200_000,
+        "max_paths": 1500,
+        "mined_facts": 1000,
+        "search_budget": 20_000,
+        "work_budget": 2_000_000,
+        "training_facts": 20_000,
+        "negatives": 64,
+    },
+    "paper": PAPER_WALKS
+    | {
+        "keep_relation": False,
+        "holdout": 0.0,
+        "max_hops": 0,
+        "max_paths": 2000,
+        "work_budget": 2_000_000,
+        "probability_floor": 1e-6,
+        "binary_scorer": True,
+    },
+}
+
+
+def settings_of(preset: str, overrides: dict[str, Any]) -> Settings:
+    if preset not in PRESETS:
+        raise ValueError(f"Unknown preset {preset!r}. Choose from {', '.join(map(repr, PRESETS))}.")
+    Names((field.name for field in fields(Settings)), "setting").ids(overrides)
+    return Settings(**PRESETS[preset] | overrides)

@@ -1,0 +1,44 @@
+"""Compiled kernels, and the threads that run them on every core."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, cast
+
+import numba
+import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_worker = threading.local()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, cache the code on disk, and release the GIL while it runs."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def _start_worker() -> None:
+    _worker.busy = True
+    torch.set_num_threads(1)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Map in order over ``torch.get_num_threads()`` threads. A map inside a map stays on its thread."""
+    threads = torch.get_num_threads()
+    if len(items) < 2 or threads < 2 or getattr(_worker, "busy", False):
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(threads, initializer=_start_worker)
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
+def slices(total: int, size: int) -> list[slice]:
+    """Cut ``range(total)`` into pieces of at most ``size``."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -1,0 +1,164 @@
+"""Turn the evidence of paths, and the profiles of entities, into a scorer's input."""
+
+import numpy as np
+import torch
+
+from pyg_dapath.graph import Index
+from pyg_dapath.nn.path_scorer import VOTES, BinaryPathScorer, Features, PathScorer, X
+from pyg_dapath.nn.pooling import Runs
+from pyg_dapath.parallel import kernel
+from pyg_dapath.paths.evidence import Evidence
+from pyg_dapath.paths.queries import Queries, hidden_end
+
+# A path with this much support has half the say of a well-attested one.
+_HALF_SUPPORT = X("HS", 3.0)
+# Precisions below this all count as about nothing.
+_LEAST_PRECISION = X("LP", 1e-3)
+
+
+def build_features(
+    stored: Index, profile_steps: np.ndarray, queries: Queries, evidence: Evidence, device: torch.device
+) -> Features:
+    """``profile_steps`` are the steps whose degrees make up a profile, after the total degree."""
+    rows, count = len(evidence.entity), len(queries.head)
+    column_of = np.zeros(stored.num_steps, np.int32)
+    column_of[profile_steps] = 1 + np.arange(len(profile_steps))
+
+    def profiles(entities: np.ndarray, asked_by: np.ndarray, size: int) -> Runs:
+        ptr, row, degree = _profiles(stored, column_of, len(profile_steps) + 1, queries, entities, asked_by)
+        columns = np.arange(len(ptr) - 1, dtype=np.int32)
+        ones = np.ones(len(columns), np.float32)
+        return Runs(size, columns, ones, ones * np.inf, ptr, row, np.log(degree) / X("LD", 2.0))
+
+    profile_of, entities, asked_by = _distinct(
+        evidence.row_ptr, evidence.entity, queries, stored.num_entities
+    )
+    votes, reached = _tally(evidence)
+    # The empty path marks the head itself, which matters most where it is never the answer.
+    gate = np.where(evidence.path == 0, 1, evidence.support / (evidence.support + _HALF_SUPPORT))
+    query_of = np.repeat(np.arange(count), np.diff(evidence.row_ptr))
+    return Features(
+        paths=Runs(
+            rows, evidence.path, gate, evidence.peak, evidence.entry_ptr, evidence.row, evidence.strength
+        ),
+        votes=_log_scaled(votes).to(device),
+        profiles=profiles(entities, asked_by, len(entities)),
+        profile_of=torch.from_numpy(profile_of).to(device),
+        heads=profiles(queries.head, np.arange(count), count + 1),
+        head_of=torch.from_numpy(np.where(reached, query_of, count)).to(device),
+    )
+
+
+def path_weights(
+    scorer: PathScorer | BinaryPathScorer, features: Features, evidence: Evidence, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each path to each ``wanted`` row: the row, the path, and the score that the row loses without it."""
+    entries = np.flatnonzero(wanted[evidence.row])
+    row, alone = evidence.row[entries], np.arange(len(entries), dtype=np.int32)
+    ptr, strength = np.searchsorted(entries, evidence.entry_ptr).astype(np.int32), evidence.strength[entries]
+    # With a row for each entry, sums over paths become each path's own part of the sum.
+    own_runs = features.paths._replace(rows=len(row), ptr=ptr, row=alone, strength=strength)
+    own_votes, _ = _tally(evidence._replace(entity=alone, entry_ptr=ptr, row=alone, strength=strength))
+    other_votes = np.stack([np.bincount(row, own)[row] - own for own in own_votes.T], axis=1).clip(0)
+    device = features.votes.device
+    owner, is_last = (
+        torch.from_numpy(row).long().to(device),
+        torch.from_numpy(np.bincount(row)[row] == 1).to(device),
+    )
+    without = features._replace(
+        votes=_log_scaled(other_votes.astype(np.float32)).to(device),
+        profile_of=features.profile_of[owner],
+        head_of=features.head_of[owner].masked_fill(is_last, features.heads.rows - 1),
+    )
+    with torch.no_grad():
+        pooled = scorer.pool_paths(features.paths)
+        lost = scorer.read(pooled, features)[owner] - scorer.read(
+            pooled[owner] - scorer.pool_paths(own_runs), without
+        )
+    return row, np.repeat(evidence.path, np.diff(ptr)), lost.cpu().numpy()
+
+
+def _log_scaled(votes: np.ndarray) -> torch.Tensor:
+    """Each sum of k-th powers, from 0 for no path to about 1 for a certain one."""
+    powers = np.array([1, 2, 4, 2], np.float32)
+    least = np.float32(_LEAST_PRECISION)
+    return torch.from_numpy(np.log(1 + votes / least**powers) / (powers * -np.log(least)))
+
+
+@kernel
+def _tally(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    rows = len(evidence.entity)
+    votes, reached = np.zeros((rows, VOTES), np.float32), np.zeros(rows, np.bool_)
+    for run in range(len(evidence.path)):
+        precision = evidence.precision[run]
+        squared = precision * precision
+        slope = precision / evidence.peak[run]
+        for entry in range(evidence.entry_ptr[run], evidence.entry_ptr[run + 1]):
+            row, strength = np.uint64(evidence.row[np.uint64(entry)]), evidence.strength[np.uint64(entry)]
+            votes[row, 0] += precision
+            votes[row, 1] += squared
+            votes[row, 2] += squared * squared
+            votes[row, 3] += (slope * strength) * (slope * strength)
+            reached[row] = True
+    return votes, reached
+
+
+@kernel
+def _distinct(
+    row_ptr: np.ndarray, entity: np.ndarray, queries: Queries, entities: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One profile for each entity, and one more wherever a question hides some of that entity's edges."""
+    profile_of = np.empty(len(entity), np.int64)
+    distinct, asked_by = np.empty(len(entity), np.int64), np.empty(len(entity), np.int64)
+    after, count = np.zeros(entities, np.int32), 0
+    for query in range(len(queries.head)):
+        head, answer = queries.head[query], queries.answer[query]
+        for row in range(row_ptr[query], row_ptr[query + 1]):
+            private = answer >= 0 and (entity[row] == head or entity[row] == answer)
+            if private or after[entity[row]] == 0:
+                distinct[count], asked_by[count] = entity[row], query if private else -1
+                count += 1
+                if not private:
+                    after[entity[row]] = count
+            profile_of[row] = count - 1 if private else after[entity[row]] - 1
+    return profile_of, distinct[:count], asked_by[:count]
+
+
+@kernel
+def _profiles(
+    stored: Index,
+    column_of: np.ndarray,
+    columns: int,
+    queries: Queries,
+    entities: np.ndarray,
+    asked_by: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A sparse ``[columns, len(entities)]`` matrix of degrees; column 0 holds one more than the total."""
+    group_ptr, group_step, edge_ptr, _, inverse = stored
+    ptr, row, degree = np.zeros(columns + 2, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
+    # The first pass counts each column's entries, and the second fills them in.
+    for filling in (False, True):
+        for i in range(len(entities)):
+            entity, query, total = entities[i], asked_by[i], 1
+            for group in range(group_ptr[entity], group_ptr[entity + 1] + 1):
+                column, size = 0, total
+                if group < group_ptr[entity + 1]:
+                    step = group_step[np.uint64(group)]
+                    size = edge_ptr[np.uint64(group + 1)] - edge_ptr[np.uint64(group)]
+                    if query >= 0:
+                        head, answer = queries.head[query], queries.answer[query]
+                        size -= (
+                            hidden_end(inverse, queries.hidden_stored[query], head, answer, entity, step) >= 0
+                        )
+                    total += size
+                    column = column_of[np.uint64(step)]
+                    if column == 0 or size == 0:
+                        continue
+                if filling:
+                    row[ptr[column + 1]], degree[ptr[column + 1]] = i, size
+                ptr[column + 2 - filling] += 1
+        if not filling:
+            for column in range(columns):
+                ptr[column + 2] += ptr[column + 1]
+            row, degree = np.empty(ptr[-1], np.int32), np.empty(ptr[-1], np.float32)
+    return ptr[:-1], row, degree

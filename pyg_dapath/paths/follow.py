@@ -1,0 +1,138 @@
+"""Follow every path of a trie from one head, carrying random-walk probability."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_dapath.graph import Index
+from pyg_dapath.parallel import kernel
+from pyg_dapath.paths.lookup import edge_range
+from pyg_dapath.paths.queries import Queries, hidden_end
+from pyg_dapath.paths.trie import Trie
+
+#: One question stops following paths, the longest first, once they have reached this many entities in all.
+MOST_REACHED = 2**21
+
+
+class Trail(NamedTuple):
+    """Working memory for one thread. After :func:`follow`, its first four arrays say what each path reached."""
+
+    path: np.ndarray  # [runs]
+    ptr: np.ndarray  # [runs + 1] each path's entries
+    entity: np.ndarray  # [entries]
+    probability: np.ndarray  # [entries]
+    work: np.ndarray  # [nodes, 2] the effort of reaching and of leaving each node so far, in edges crossed
+    carried: np.ndarray  # [entities] the probability arriving at the current node; zero between nodes
+    wanted: np.ndarray  # [steps + 1] the current entity's groups that lead to a child
+    child_of: np.ndarray  # [steps] the current node's child for each step, or 0
+    last_hop: np.ndarray  # [nodes] the end of each node's list of pending hops, or -1
+    hop: np.ndarray  # [hops, 4] (first edge, end of edges, hidden end, previous hop of the list)
+    hop_probability: np.ndarray  # [hops] what each edge of the group carries
+    known_for: np.ndarray  # [entities] 1 + the last head that the entity was a known answer of
+
+
+def new_trail(index: Index, trie: Trie) -> Trail:
+    nodes = len(trie.step)
+    room = min(MOST_REACHED, nodes * index.num_entities) + index.num_entities + 1
+    return Trail(
+        path=np.empty(nodes, np.int32),
+        ptr=np.zeros(nodes + 1, np.int32),
+        entity=np.empty(room, np.uint32),
+        probability=np.empty(room, np.float32),
+        work=np.zeros((nodes, 2)),
+        carried=np.zeros(index.num_entities, np.float32),
+        wanted=np.empty(index.num_steps + 1, np.uint32),
+        child_of=np.zeros(index.num_steps, np.int32),
+        last_hop=np.empty(nodes, np.int32),
+        hop=np.empty((room, 4), np.int32),
+        hop_probability=np.empty(room, np.float32),
+        known_for=np.zeros(index.num_entities, np.int32),
+    )
+
+
+@kernel
+def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail) -> int:
+    """Fill the trail for one question, and return the number of paths that reached something.
+
+    A walk picks uniformly among the edges of each step, and is lost if it comes back to the head.
+    """
+    head, answer, hidden = queries.head[query], queries.answer[query], queries.hidden_walked[query]
+    # Unsigned indices spare Numba its check for negative ones, in loops that do little else.
+    unsigned = np.uint64
+    group_ptr, group_step, edge_ptr, target, inverse = index
+    _, ptr, entity, probability, work, carried, wanted, child_of, last_hop, hop, hop_probability, _ = trail
+    last_hop[:] = -1
+    entity[0], probability[0] = head, 1.0
+    runs, hops = 0, 0
+    for node in range(len(trie.step)):
+        pending = last_hop[node]
+        if pending < 0 and node > 0:
+            continue
+        start = np.int64(ptr[runs])
+        if start + len(carried) >= len(entity):
+            break
+        # The loops count matches instead of branching on them, which the processor could not predict.
+        stop, spent, carried[head] = start, 0, 1.0
+        while pending >= 0:
+            low, high, barred = hop[pending, 0], hop[pending, 1], hop[pending, 2]
+            each, pending = hop_probability[pending], hop[pending, 3]
+            spent += 10 + high - low
+            for edge in range(low, high):
+                reached = target[unsigned(edge)]
+                if reached != barred:
+                    before = carried[unsigned(reached)]
+                    carried[unsigned(reached)] = before + each
+                    entity[unsigned(stop)] = reached
+                    stop += before == 0
+        carried[head] = 0.0
+        for entry in range(start, stop):
+            probability[unsigned(entry)] = carried[entity[unsigned(entry)]]
+            carried[entity[unsigned(entry)]] = 0.0
+        stop += node == 0
+        work[node, 0] += spent + 8 * (stop - start)
+
+        # One pass over the groups of the reached entities serves all of the node's children.
+        first_child, children_end, spent = trie.child_ptr[node], trie.child_ptr[node + 1], 0
+        for child in range(first_child, children_end):
+            child_of[trie.step[child]] = child
+        for entry in range(start, stop if children_end > first_child else start):
+            source, arrived, matches = entity[unsigned(entry)], probability[unsigned(entry)], 0
+            spent += 10 + group_ptr[unsigned(source + 1)] - group_ptr[source]
+            for group in range(group_ptr[source], group_ptr[unsigned(source + 1)]):
+                wanted[unsigned(matches)] = group
+                matches += child_of[unsigned(group_step[unsigned(group)])] != 0
+            for match in range(matches):
+                chosen = wanted[unsigned(match)]
+                step, low, high, barred = (
+                    group_step[chosen],
+                    edge_ptr[chosen],
+                    edge_ptr[unsigned(chosen + 1)],
+                    -1,
+                )
+                if source == head or source == answer:
+                    barred = hidden_end(inverse, hidden, head, answer, source, step)
+                choices = high - low - (barred >= 0)
+                if 0 < choices * trie.floor <= arrived and hops < len(hop):
+                    child, row = unsigned(child_of[unsigned(step)]), unsigned(hops)
+                    hop[row, 0], hop[row, 1], hop[row, 2], hop[row, 3] = low, high, barred, last_hop[child]
+                    hop_probability[row], last_hop[child] = arrived / np.float32(choices), hops
+                    hops += 1
+        for child in range(first_child, children_end):
+            child_of[trie.step[child]] = 0
+        work[node, 1] += spent
+
+        if trie.path[node] >= 0 and stop > start:
+            trail.path[runs] = trie.path[node]
+            runs += 1
+            ptr[runs] = stop
+    return runs
+
+
+@kernel
+def mark_known(stored: Index, queries: Queries, query: int, known_for: np.ndarray) -> None:
+    """Set ``known_for`` to ``1 + head`` for the answers that the graph already holds."""
+    head = queries.head[query]
+    if query == 0 or queries.head[query - 1] != head:
+        start, stop = edge_range(stored, head, queries.step)
+        for edge in range(start, stop):
+            known_for[stored.target[edge]] = head + 1

@@ -1,0 +1,89 @@
+"""Relation paths, stored so that a shared beginning is followed once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_dapath.parallel import kernel
+
+#: The steps of a relation path. The empty path leads from the head to itself.
+StepPath = tuple[int, ...]
+
+
+class Trie(NamedTuple):
+    """Nodes in breadth-first order; node 0 is the empty path."""
+
+    child_ptr: np.ndarray  # [nodes + 1] each node's children
+    step: np.ndarray  # [nodes] the step into the node
+    path: np.ndarray  # [nodes] the path that ends at the node, or -1
+    floor: float  # a hop is not taken where its edges would each carry less probability than this
+
+
+def build_trie(paths: Sequence[StepPath], floor: float) -> Trie:
+    """The trie of distinct paths, which are numbered as given."""
+    prefixes = {path[:length] for path in paths for length in range(1, len(path) + 1)}
+    nodes: list[StepPath] = [(), *sorted(prefixes, key=lambda prefix: (len(prefix), prefix))]
+    node_of = {prefix: node for node, prefix in enumerate(nodes)}
+    parents = np.array([node_of[prefix[:-1]] for prefix in nodes[1:]], dtype=np.int64)
+    ends = np.full(len(nodes), -1, np.int32)
+    ends[[node_of[path] for path in paths]] = np.arange(len(paths))
+    return Trie(
+        child_ptr=(1 + np.searchsorted(parents, np.arange(len(nodes) + 1))).astype(np.int32),
+        step=np.array([-1, *(prefix[-1] for prefix in nodes[1:])], dtype=np.int32),
+        path=ends,
+        floor=float(floor),
+    )
+
+
+def pad_paths(paths: Sequence[StepPath]) -> np.ndarray:
+    """Paths as one ``[n, longest]`` array, padded with -1."""
+    padded = np.full((len(paths), max(map(len, paths), default=0)), -1, np.int32)
+    for row, path in zip(padded, paths, strict=True):
+        row[: len(path)] = path
+    return padded
+
+
+def unpad_paths(padded: np.ndarray) -> list[StepPath]:
+    return [tuple(step for step in row if step >= 0) for row in padded.tolist()]
+
+
+@kernel
+def affordable(trie: Trie, work: np.ndarray, merit: np.ndarray, count: int, budget: float) -> np.ndarray:
+    """The ``count`` paths of most merit for their work whose work together stays within a budget.
+
+    ``work`` is ``[nodes, 2]``: that of reaching each node, and that of leaving it for any of its children.
+    """
+    nodes = len(trie.step)
+    parent, users, node_of = np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(len(merit), np.int64)
+    for node in range(nodes - 1, -1, -1):
+        for child in range(trie.child_ptr[node], trie.child_ptr[node + 1]):
+            parent[child] = node
+            users[node] += users[child]
+        if trie.path[node] >= 0:
+            node_of[trie.path[node]] = node
+            users[node] += merit[trie.path[node]] > 0
+    # The paths below a node split its work between them.
+    shared, priority = np.zeros(nodes), np.empty(len(merit))
+    for node in range(1, nodes):
+        above = parent[node]
+        shared[node] = (
+            shared[above] + work[above, 1] / max(users[above], 1) + work[node, 0] / max(users[node], 1)
+        )
+    for path in range(len(merit)):
+        priority[path] = -merit[path] / (1 + shared[node_of[path]] * count / budget) ** work[0, 0]
+
+    unpaid, chosen, kept = work.copy(), np.empty(count, np.int64), 0
+    for path in np.argsort(priority, kind="mergesort"):
+        if kept == count or merit[path] <= 0:
+            break
+        price, node = 0.0, node_of[path]
+        while node > 0:
+            price, node = price + unpaid[node, 0] + unpaid[parent[node], 1], parent[node]
+        if price <= budget:
+            budget, node = budget - price, node_of[path]
+            while node > 0:
+                unpaid[node, 0], unpaid[parent[node], 1], node = 0.0, 0.0, parent[node]
+            chosen[kept] = path
+            kept += 1
+    return chosen[:kept]

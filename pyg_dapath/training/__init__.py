@@ -1,0 +1,1 @@
+"""Embeddings, REINFORCE, path mining, and fitting and calibrating the scorer."""

@@ -1,0 +1,136 @@
+"""How many answers a question is missing, which turns a candidate's share into its probability."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from pyg_dapath.graph import Index
+from pyg_dapath.parallel import kernel
+from pyg_dapath.paths.board import Leaders
+from pyg_dapath.paths.lookup import group_sources
+
+# Questions are grouped by their number of known answers: 0, 1, 2-3, 4-7 and so on.
+_BUCKETS = 8
+_SIGNALS = 8
+_HIDDEN = 8
+_FIT_STEPS = 200
+_MOST_PROBABLE = 0.995
+
+
+class Hazard(NamedTuple):
+    """Good-Turing counts for one step.
+
+    Take the entities that have some other step and ``k`` answers. Hiding one fact at a time, count how often
+    an entity with ``k + 1`` answers comes to look like them. That count over their number is how many answers
+    each is missing, up to the odds that any one fact is missing.
+    """
+
+    table: np.ndarray  # [steps + 1, buckets]; the last row is for any entity at all
+    mean_answers: float  # of the heads that have one
+
+    @classmethod
+    def count(cls, stored: Index, step: int, heads: np.ndarray) -> "Hazard":
+        """``heads`` has the head of each true fact of the step."""
+        answers = np.bincount(heads, minlength=stored.num_entities)
+        source = np.r_[group_sources(stored), np.arange(stored.num_entities)]
+        row = np.r_[stored.group_step, np.full(stored.num_entities, stored.num_steps)].astype(np.int64)
+
+        def tally(known: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+            cells = np.bincount(
+                row * _BUCKETS + _bucket(known)[source], weight, (stored.num_steps + 1) * _BUCKETS
+            )
+            return cells.reshape(-1, _BUCKETS)
+
+        hidden, whole = tally(np.maximum(answers - 1, 0), answers[source]), tally(answers, None)
+        overall = (hidden[-1] + 0.01) / (whole[-1] + 1)
+        table = (hidden + overall) / (whole + 1)
+        table[step] = 0.0  # marks the step itself, which the bucket already accounts for
+        return cls(table.astype(np.float32), len(heads) / np.count_nonzero(answers))
+
+    def of(self, stored: Index, heads: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """``[n, 3]``: the mean, least and greatest hazard over each head's steps."""
+        return _look_up(stored, self.table, heads.astype(np.int64), _bucket(known))
+
+
+def _bucket(known: np.ndarray) -> np.ndarray:
+    return np.minimum(np.frexp(known)[1], _BUCKETS - 1).astype(np.int64)
+
+
+@kernel
+def _look_up(stored: Index, table: np.ndarray, heads: np.ndarray, bucket: np.ndarray) -> np.ndarray:
+    found = np.empty((len(heads), 3))
+    for i in range(len(heads)):
+        total, count, least, most = 0.0, 0, np.inf, 0.0
+        for group in range(stored.group_ptr[heads[i]], stored.group_ptr[heads[i] + 1]):
+            hazard = table[stored.group_step[group], bucket[i]]
+            if hazard > 0:
+                total, count, least, most = (
+                    total + np.log(hazard),
+                    count + 1,
+                    min(least, hazard),
+                    max(most, hazard),
+                )
+        if count == 0:
+            least = most = table[-1, bucket[i]]
+        found[i, 0], found[i, 1], found[i, 2] = np.exp(total / count) if count else most, least, most
+    return found
+
+
+def signals(hazard: np.ndarray, known: np.ndarray, leaders: Leaders, scale: float) -> np.ndarray:
+    """``[n, signals]``: what a question's counts and best candidates say about its missing answers."""
+    typical, least, most = np.log(hazard).T
+    total = np.clip(leaders.log_total, -30, 30)
+    top = np.maximum(leaders.score[:, 0], total - 15)
+    evidence = [np.clip(top / scale, -15, 8), np.clip(total / scale, -10, 10), np.minimum(top - total, 0)]
+    counts = [typical, least - typical, most - typical, np.log1p(known), 3.0 * (known == 0)]
+    return (np.stack(evidence + counts, axis=1) / 3).astype(np.float32)
+
+
+class Demand(nn.Module):
+    """Corrects the log of the hazard, by learning to tell questions that lost an answer from others."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.linear = nn.Parameter(torch.zeros(_SIGNALS))
+        self.hidden = nn.Parameter(torch.zeros(_SIGNALS + 1, _HIDDEN))
+        self.readout = nn.Parameter(torch.zeros(_HIDDEN))
+        self.bias = nn.Parameter(torch.zeros(()))
+
+    def forward(self, signal: Tensor) -> Tensor:
+        hidden = torch.tanh(signal @ self.hidden[1:] + self.hidden[0])
+        return signal @ self.linear + hidden @ self.readout + self.bias
+
+    def fit(self, signal: np.ndarray, lost: np.ndarray, offset: np.ndarray, seed: int) -> None:
+        """Noise-contrastive estimation, where the questions that lost nothing were drawn by their hazard."""
+        with torch.no_grad():
+            self.hidden.normal_(0.0, 0.5, generator=torch.Generator().manual_seed(seed))
+        inputs, labels, offsets = (torch.from_numpy(x.astype(np.float32)) for x in (signal, lost, offset))
+        optimizer = torch.optim.Adam(self.parameters(), lr=0.05, weight_decay=1 / len(lost), fused=True)
+        for _ in range(_FIT_STEPS):
+            optimizer.zero_grad()
+            binary_cross_entropy_with_logits(self(inputs) + offsets, labels).backward()
+            optimizer.step()
+
+    def missing_answers(
+        self, hazard: Hazard, rates: np.ndarray, known: np.ndarray, signal: np.ndarray, missing_share: float
+    ) -> np.ndarray:
+        """The expected number of each question's answers that the graph lacks."""
+        odds = missing_share / (1 - missing_share)
+        with torch.no_grad():
+            expected = odds * rates[:, 0] * np.exp(self(torch.from_numpy(signal)).double().numpy())
+        # However sure it is that something is missing, a one-answer question lacks only one answer.
+        most = np.minimum(hazard.mean_answers, 2 + odds * known)
+        return _saturate(expected, most)
+
+
+def probability(share: np.ndarray, missing_answers: np.ndarray) -> np.ndarray:
+    """The chance that a candidate is a true, missing fact."""
+    return _saturate(share * missing_answers, _MOST_PROBABLE, knee=16)
+
+
+def _saturate(value: np.ndarray, most: np.ndarray | float, knee: int = 4) -> np.ndarray:
+    """A smooth minimum, which keeps the order of large values."""
+    return value / (1 + np.minimum(value / most, 1e12) ** knee) ** (1 / knee)
