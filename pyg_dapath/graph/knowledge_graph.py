@@ -71,9 +71,13 @@ class KnowledgeGraph:
         self._store(self.ids(torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)))
 
     def _store(self, facts: np.ndarray) -> None:
+        # Sorting shows that nothing is repeated several times faster than hashing finds what is.
+        keys = self.keys(facts)
+        keys.sort()
+        has_repeats = (keys[1:] == keys[:-1]).any()
         #: ``[n, 3]`` (head, relation, tail) ids.
-        self.facts = facts[~pd.Index(self.keys(facts)).duplicated()]
-        self.edge_index = torch.from_numpy(self.facts[:, [0, 2]].T.copy())
+        self.facts = facts[~pd.Index(self.keys(facts)).duplicated()] if has_repeats else facts.copy()
+        self.edge_index = torch.from_numpy(self.facts.T[::2].copy())
         self.edge_type = torch.from_numpy(self.facts[:, 1].copy())
 
     @classmethod

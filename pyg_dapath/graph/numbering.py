@@ -36,6 +36,7 @@ def number_tables(tables: Sequence[Table]) -> list[KnowledgeGraph]:
         types = type_names[typed % len(type_names)].tolist()
         entities = np.array(qualify(entities[typed // len(type_names)].tolist(), types), dtype=object)
     facts = np.stack([ends[::2], edge_type, ends[1::2]], axis=1)
+    del ends, edge_type  # They are as large as the graph.
     empty = empty_graph(entities, relations, types)
     starts = np.cumsum([len(table.lines) for table in tables])[:-1]
     return [empty.with_facts(part) for part in np.split(facts, starts)]
@@ -46,7 +47,8 @@ def _number(tables: Sequence[Table], roles: list[str]) -> Column:
     columns = [table.columns[role] for table in tables for role in roles]
     merged, names = pd.factorize(np.concatenate([column.names for column in columns]))
     starts = np.cumsum([0, *(len(column.names) for column in columns)])
-    codes = [merged[start + column.codes] for start, column in zip(starts, columns, strict=False)]
+    merged = merged.astype(np.int32)
+    codes = [merged[start:][column.codes] for start, column in zip(starts, columns, strict=False)]
     rows = np.stack([np.concatenate(codes[at :: len(roles)]) for at in range(len(roles))], axis=1)
-    ids, used = pd.factorize(rows.ravel())
+    ids, used = pd.factorize(rows.ravel(), size_hint=len(names))
     return Column(ids, names[used])

@@ -94,7 +94,8 @@ def test_unusual_files(save, content, options, expected):
     [
         ("a,r,b\n\nc,,d\n", "line 3: no relation in column 2"),
         ("a,r,b\nc,r,d\ne,r\n", "line 3: no tail"),
-        ("a,r\nc,r,d\ne,r,f\n", "line 1: no tail"),
+        ("a,r\nc,r,d\ne,r,f\n", "line 1: too few cells .* title"),
+        ("".join(f"a{i},b{i},r{i % 2}\n" for i in range(60)), "column 2 has 60 distinct .* column 3 only 2"),
         ('head,relation,tail\n"a\nb",r,c\nd,r,\n', "line 4: no tail"),
         ("a,r,b\nc,r,d\ne,r,Acme, Inc.\n", "line 3: 4 cells where 3"),
         ("head,relation,tail,weight\na,b,0.5\n", "line 2: 3 cells where 4"),
@@ -237,3 +238,19 @@ def test_labels(save, content):
 def test_wrong_rows(save, rows_of, schema, content, message):
     with pytest.raises(FormatError, match=f"line 2: {message}"):
         rows_of(read_table(save(content), schema))
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_line_numbers_hold_across_blocks(save, monkeypatch, gap):
+    monkeypatch.setattr("pyg_dapath.graph.files.text._BLOCK_BYTES", 32)
+    table = read_table(save("Title\nhead,relation,tail\n" + ("a,r,b\n" + gap) * 7 + "\n\n"))
+    assert table.lines.tolist() == list(range(3, 99, 1 + len(gap)))[:7]
+
+
+@pytest.mark.parametrize("size", range(24, 36))
+def test_a_block_may_end_inside_a_letter_a_line_end_or_a_quote(save, monkeypatch, size):
+    monkeypatch.setattr("pyg_dapath.graph.files.text._BLOCK_BYTES", size)
+    content = "head,relation,tail\r\n" + "é,r,é\r\n" * 5 + 'a,r,"b\r\nc"\r\n' * 5
+    assert KnowledgeGraph.from_file(save(content)).triples() == [("é", "r", "é"), ("a", "r", "b\nc")]
+    with pytest.raises(FormatError, match="line 17: no tail"):
+        read_table(save(content + "a,r,\r\n"))

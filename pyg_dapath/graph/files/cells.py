@@ -4,7 +4,10 @@ import csv
 import io
 import re
 import unicodedata
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +25,7 @@ class Row(NamedTuple):
 class Grid(NamedTuple):
     """Rows padded to one width. Rows with nothing in them may or may not be among them."""
 
-    columns: list[np.ndarray]  # [width][rows] text
+    codes: np.ndarray  # [width, rows] equal for cells with equal text
     lines: np.ndarray  # [rows] the line that each starts on
     lengths: np.ndarray  # [rows] how many cells each had
 
@@ -69,45 +72,62 @@ def _holds_rows(cells: list[str], delimiter: str) -> bool:
     )
 
 
-def read_grid(path: Path, text: str, delimiter: str, first_line: int, width: int) -> Grid:
-    """The first ``width`` cells of the rows from ``first_line`` on. A value beyond them is an error."""
-    body = text.split("\n", first_line - 1)[-1].rstrip("\n")
-    grid = _read_even_grid(body, delimiter, first_line, width)
-    if grid is not None:
-        return grid
-    table: list[str] = []
-    lines, lengths = [], []
-    one_copy: dict[str, str] = {}
-    for line, cells in split_rows(path, body, delimiter, first_line):
+def read_grid(
+    path: Path, blocks: Iterator[tuple[int, str]], delimiter: str, width: int
+) -> tuple[Grid, np.ndarray]:
+    """The rows in numbered blocks of lines, and the cleaned text that each of their codes stands for."""
+    code_of: dict[str, int] = defaultdict(count().__next__)
+    grids = []
+    for line, text in blocks:
+        if '"' in text:
+            # A quoted cell may run on into the next block.
+            text = "".join([text, *(more for _, more in blocks)])
+        even = _even_grid(text, delimiter, line, width, code_of)
+        grids.append(even or _any_grid(path, text, delimiter, line, width, code_of))
+    codes, lines, lengths = (np.concatenate(parts, axis=-1) for parts in zip(*grids, strict=True))
+    merged, names = pd.factorize(np.fromiter(map(clean, code_of), dtype=object, count=len(code_of)))
+    return Grid(merged.astype(np.int32)[codes], lines, lengths), names
+
+
+def _any_grid(
+    path: Path, text: str, delimiter: str, first_line: int, width: int, code_of: dict[str, int]
+) -> Grid:
+    codes, lines, lengths = array("i"), array("q"), array("i")
+    for line, cells in split_rows(path, text, delimiter, first_line):
         lines.append(line)
         lengths.append(len(cells))
         if len(cells) != width:
             if any(map(clean, cells[width:])):
-                raise error_at(
-                    path,
-                    line,
-                    f"{len(cells)} cells where {width} were expected. "
-                    f"Put quotes around a name that contains {delimiter!r}.",
-                )
+                advice = f"Put quotes around a name that contains {delimiter!r}."
+                raise error_at(path, line, f"{len(cells)} cells where {width} were expected. {advice}")
             cells = (cells + [""] * width)[:width]
-        table.extend(map(one_copy.setdefault, cells, cells))
-    columns = np.fromiter(table, dtype=object, count=len(table)).reshape(-1, width).T
-    return Grid(list(columns), np.array(lines), np.array(lengths))
+        codes.extend(map(code_of.__getitem__, cells))
+    return Grid(np.asarray(codes).reshape(-1, width).T, np.asarray(lines), np.asarray(lengths))
 
 
-def _read_even_grid(body: str, delimiter: str, first_line: int, width: int) -> Grid | None:
+def _even_grid(
+    text: str, delimiter: str, first_line: int, width: int, code_of: dict[str, int]
+) -> Grid | None:
     """The same result several times faster, for text with no quotes and ``width`` cells on every line."""
-    if '"' in body or delimiter == " " or not delimiter.isascii():
+    if '"' in text or delimiter == " " or not delimiter.isascii():
         return None
     try:
         frame = pd.read_csv(
-            io.BytesIO(body.encode()), sep=delimiter, header=None, dtype=object, na_filter=False
+            io.BytesIO(text.encode()),
+            sep=delimiter,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            low_memory=False,
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
     # pandas skips empty lines and pads short rows without a word; the counts show whether it did.
-    num_lines = body.count("\n") + 1
-    if frame.shape != (num_lines, width) or body.count(delimiter) != num_lines * (width - 1):
+    num_lines = text.count("\n") + (not text.endswith("\n"))
+    if frame.shape != (num_lines, width) or text.count(delimiter) != num_lines * (width - 1):
         return None
-    columns = [column.to_numpy() for _, column in frame.items()]
-    return Grid(columns, first_line + np.arange(num_lines), np.full(num_lines, width))
+    codes = np.empty((width, num_lines), dtype=np.int32)
+    for position in range(width):
+        local, distinct = pd.factorize(frame[position].to_numpy())
+        codes[position] = np.fromiter(map(code_of.__getitem__, distinct), dtype=np.int32)[local]
+    return Grid(codes, first_line + np.arange(num_lines), np.full(num_lines, width, dtype=np.int32))

@@ -127,6 +127,9 @@ def _without_header(path: Path, delimiter: str, rows: list[Row], schema: Schema,
     if width == 1:
         cause = f"one column where {', '.join(roles)} were expected. Check the delimiter."
         raise error_at(path, rows[0].line, cause)
+    if _filled(rows[0]) < len(roles) - len(schema.may_be_empty) and len(rows[0].cells) < width:
+        cause = "too few cells for a row of data. If it is a title, remove it or add a header below it."
+        raise error_at(path, rows[0].line, cause)
     width = max(width, len(roles))
     used = [
         at for at in range(width) if width == len(roles) or any(any(row.cells[at : at + 1]) for row in rows)

@@ -2,21 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.files.cells import clean, read_grid
+from pyg_dapath.graph.files.cells import Grid, read_grid
 from pyg_dapath.graph.files.layout import NO_HEADER_ADVICE, Layout, find_layout
 from pyg_dapath.graph.files.schema import FACTS, Chosen, Schema, describe_column, positions_of
-from pyg_dapath.graph.files.text import FilePath, FormatError, error_at, extension, read_text
+from pyg_dapath.graph.files.text import FilePath, FormatError, error_at, extension, read_blocks
 
 # Some of these would split into three cells a line, and be misread.
 _NOT_TABLES = ".json .jsonl .jsonld .ndjson .nq .ods .owl .pairs .rdf .xls .xlsx .xml .zip .bz2 .xz"
 # With fewer rows than this, a first row unlike the rest is no sign of a header.
 _ROWS_TO_SHOW_A_HEADER = 6
+_MANY_RELATIONS = 50
 
 
 class Column(NamedTuple):
@@ -84,18 +86,25 @@ def read_table(
         raise FormatError(f"{path}: cannot read {extension(path)} files. Save it as CSV, TSV or Parquet.")
     if extension(path) in (".parquet", ".pq"):
         return frame_table(_read_parquet(path), schema, chosen, str(path))
-    text = read_text(path, encoding)
+    blocks = read_blocks(path, encoding)
+    _, text = next(blocks)
     layout = find_layout(path, text, schema, chosen, header, delimiter)
-    table = _text_table(path, text, layout, schema)
-    if header is None and not layout.header and schema is FACTS and _starts_with_a_stranger(table):
-        cause = "this may be a header, as none of its words is used again. If it is, set the header option."
-        raise table.error(0, f"{cause} {NO_HEADER_ADVICE}")
+    below_title = (layout.first_line, text.split("\n", layout.first_line - 1)[-1])
+    grid, names = read_grid(path, chain([below_title], blocks), layout.delimiter, layout.width)
+    table = _text_table(path, grid, names, layout, schema)
+    if schema is FACTS and not layout.header:
+        if header is None and _starts_with_a_stranger(table):
+            cause = (
+                "this may be a header, as none of its words is used again. If it is, set the header option."
+            )
+            raise table.error(0, f"{cause} {NO_HEADER_ADVICE}")
+        if "relation" not in chosen:
+            _check_relation_column(table)
     return table
 
 
-def _text_table(path: Path, text: str, layout: Layout, schema: Schema) -> Table:
-    grid = read_grid(path, text, layout.delimiter, layout.first_line, layout.width)
-    columns = [_cleaned(cells) for cells in grid.columns]
+def _text_table(path: Path, grid: Grid, names: np.ndarray, layout: Layout, schema: Schema) -> Table:
+    columns = [Column(codes, names) for codes in grid.codes]
     is_data = ~np.all([column.equals("") for column in columns], axis=0)
     if layout.header:
         # Files that were joined end to end repeat their header.
@@ -104,10 +113,7 @@ def _text_table(path: Path, text: str, layout: Layout, schema: Schema) -> Table:
         raise FormatError(f"{path}: no rows below the header.")
     table = Table(
         str(path),
-        {
-            role: Column(columns[at].codes[is_data], columns[at].names)
-            for role, at in layout.positions.items()
-        },
+        {role: Column(grid.codes[at][is_data], names) for role, at in layout.positions.items()},
         {role: describe_column(at, layout.header) for role, at in layout.positions.items()},
         grid.lines[is_data],
     )
@@ -120,12 +126,6 @@ def _text_table(path: Path, text: str, layout: Layout, schema: Schema) -> Table:
     return table
 
 
-def _cleaned(cells: np.ndarray) -> Column:
-    codes, distinct = pd.factorize(cells)
-    merged, names = pd.factorize(np.fromiter(map(clean, distinct), dtype=object, count=len(distinct)))
-    return Column(merged[codes], names)
-
-
 def _starts_with_a_stranger(table: Table) -> bool:
     """Whether the first row alone has a relation of its own, and shares no entity with another row."""
     head, relation, tail = (table.columns[role] for role in FACTS.words)
@@ -134,6 +134,17 @@ def _starts_with_a_stranger(table: Table) -> bool:
         return False
     ends = [column.names[column.codes[0]] for column in (head, tail)]
     return not any(column.equals(name)[1:].any() for column in (head, tail) for name in ends)
+
+
+def _check_relation_column(table: Table) -> None:
+    """Catch the order head, tail, relation: a graph has far fewer relations than entities."""
+    counts = {role: len(pd.unique(table.columns[role].codes)) for role in FACTS.words}
+    fewest = min(counts, key=counts.__getitem__)
+    if counts["relation"] > max(_MANY_RELATIONS, 10 * counts[fewest]):
+        raise FormatError(
+            f"{table.source}: {table.taken['relation']} has {counts['relation']:,} distinct values and "
+            f"{table.taken[fewest]} only {counts[fewest]:,}. Choose one with the relation option."
+        )
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
