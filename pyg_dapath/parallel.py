@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 
 import numba
 import torch
+from numba.extending import register_jitable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,7 +18,13 @@ _worker = threading.local()
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, cache the code on disk, and release the GIL while it runs."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return cast(Function, compiler(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call a function. It gets no entry point for Python, which is slow to compile."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def _start_worker() -> None:

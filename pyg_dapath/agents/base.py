@@ -98,14 +98,11 @@ class Agent:
         start = self._entity(tail if head is None else head)
         known = reasoner.known_answers(step, start)
         if candidates is None:
-            verdicts = reasoner.best(step, np.array([start]), k)
-            if include_known:
-                verdicts = Verdicts.join(
-                    [verdicts, reasoner.judge(step, start, reasoner.best_known(step, start, k))]
-                )
+            parts = [reasoner.best(step, np.array([start]), k)]
+            listed = reasoner.best_known(step, start, k) if include_known else known[:0]
         else:
-            listed = np.unique(self._entities(candidates))
-            verdicts = reasoner.judge(step, start, listed if include_known else np.setdiff1d(listed, known))
+            parts, listed = [], np.setdiff1d(self._entities(candidates), [] if include_known else known)
+        verdicts = Verdicts.join([*parts, reasoner.judge(step, np.full(len(listed), start), listed)])
         verdicts = verdicts.take(np.argsort(-verdicts.score, kind="stable")[:k])
         return self._answers(step, start, verdicts, max_paths)
 
@@ -115,7 +112,9 @@ class Agent:
         """One fact as an answer for its ``side``. A fact of the graph is explained as if it were hidden."""
         step = self._step(relation, side)
         start, end = map(self._entity, (tail, head) if side == "head" else (head, tail))
-        return self._answers(step, start, self._reasoner.judge(step, start, np.array([end])), max_paths)[0]
+        return self._answers(
+            step, start, self._reasoner.judge(step, np.array([start]), np.array([end])), max_paths
+        )[0]
 
     def predict_many(self, queries: Queries, k: int = 10, paths: bool = False) -> pd.DataFrame:
         """The ``k`` best answers to each of many questions, one to a row.
@@ -240,7 +239,7 @@ class Agent:
         for relation, rows in split_by(facts[:, 1], np.arange(len(facts))).items():
             step = self._step(self._reasoner.model.relations[relation], side)
             starts = np.repeat(facts[rows, 2 * (step % 2)], width)
-            scores[rows] = self._reasoner.score(step, starts, candidates[rows].ravel()).reshape(
+            scores[rows] = self._reasoner.judge(step, starts, candidates[rows].ravel()).score.reshape(
                 len(rows), width
             )
         return torch.from_numpy(scores)

@@ -81,7 +81,7 @@ class DAPathAgent(Agent):
         graph = _with_relations_of(graph, facts)
         labelled = graph.ids(facts)
         steps = _steps_to_learn(graph, relations, labelled, labels, examples is not None)
-        merged = merge_twins(graph)
+        merged = merge_twins(graph) if self.settings.merge_twins else np.arange(2 * graph.num_relations)
         held_out = None if valid is None else _checked_valid(graph, valid)
         syllabus = plan_lessons(
             graph, merged, steps, labelled, labels, held_out, self.settings.holdout, self.seed

@@ -112,7 +112,7 @@ class _AgentScorer:
 
     def score_all(self, step: int, starts: np.ndarray) -> np.ndarray:
         step = self.agent._step(self.graph.relations[step // 2], "head" if step % 2 else "tail")
-        return self.agent._reasoner.score_open(step, starts)
+        return self.agent._reasoner.logits(step, starts)
 
 
 class _EmbeddingScorer:

@@ -26,9 +26,6 @@ from pyg_dapath.training.lessons import Lesson, Syllabus
 from pyg_dapath.training.ranking import learn_ranker
 from pyg_dapath.training.twins import keep_rates
 
-# A policy soon finds what there is to find between a few pairs.
-_MOST_WALKS_A_PAIR = 16
-
 
 @dataclass
 class Fit:
@@ -77,7 +74,7 @@ class Fit:
         scales = choose_scales([validation.trial for validation in validations.values()])
         for skill, scale in zip(skills.values(), scales, strict=True):
             skill.ranker.scale = scale
-        demand = fit_demand(list(validations.values()), scales, self.seed)
+        demand = fit_demand(validations, scales, len(self.merged), self.seed)
         checkpoint.discard()
         return Model(
             list(self.graph.relations), self.merged, dict(sorted(skills.items())), demand, self.history
@@ -129,7 +126,7 @@ class Fit:
             index,
             np.column_stack([heads, self.merged[step_of], answers]),
             self._vectors,
-            replace(self.settings, walks=min(self.settings.walks, _MOST_WALKS_A_PAIR * len(heads))),
+            replace(self.settings, walks=min(self.settings.walks, self.settings.walks_per_fact * len(heads))),
             seed=self.seed,
             device=self.device,
             report=lambda figures: self._report("policy", figures),

@@ -102,6 +102,7 @@ def skill_record(skill: Skill) -> Record:
             "profile_steps": ranker.profile_steps,
             "mean_reached": ranker.mean_reached,
             "loops": ranker.loops,
+            "relative": ranker.relative,
             "scale": ranker.scale,
             # Training leaves the weights rounded to half precision.
             "scorer": {name: x.astype(np.float16) for name, x in _arrays(ranker.scorer).items()},
@@ -146,7 +147,11 @@ def write_model(path: FilePath, saved: Saved) -> None:
 def read_model(path: FilePath, device: torch.device) -> Saved:
     record = read_record(path)
     try:
-        settings, parts, demand = Settings(**record["settings"]), record["model"], Demand()
+        settings, parts, demand = (
+            Settings(**record["settings"]),
+            record["model"],
+            Demand(len(record["model"]["merged"])),
+        )
         facts = torch.from_numpy(record["graph"].pop("facts"))
         graph = KnowledgeGraph(facts[:, [0, 2]].T, facts[:, 1], **record["graph"])
         steps = np.arange(2 * len(parts["relations"]))

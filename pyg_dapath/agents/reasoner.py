@@ -1,6 +1,7 @@
 """A model at work on a graph. Everything here is in ids, and relations are numbered as in the model."""
 
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ import torch
 from pyg_dapath.agents.answers import Path, Step
 from pyg_dapath.agents.model import Model, Skill, allowed_answers
 from pyg_dapath.graph import KnowledgeGraph, Names
-from pyg_dapath.paths.board import Board, Leaders
+from pyg_dapath.parallel import slices
+from pyg_dapath.paths.board import Board, Leaders, Scored
 from pyg_dapath.paths.evidence import Listed
 from pyg_dapath.paths.grounding import ground
 from pyg_dapath.paths.lookup import edge_range, split_by, step_degree
@@ -20,6 +22,7 @@ from pyg_dapath.training.demand import probability, signals
 #: In ``score_all``, a question with more known answers than this has them scored with the facts in place.
 MOST_HIDDEN_IN_TURN = 16
 _MOST_KNOWN_RANKED = 1000
+_SPARE_PATHS = 3
 
 
 class NotLearnedError(ValueError):
@@ -88,7 +91,7 @@ class Reasoner:
         known, most = self.known_answers(step, head), max(k, _MOST_KNOWN_RANKED)
         if len(known) <= most:
             return known
-        return known[np.argsort(-self.score_open(step, np.array([head]))[0, known], kind="stable")[:most]]
+        return known[np.argsort(-self.logits(step, np.array([head]))[0, known], kind="stable")[:most]]
 
     def is_known(self, step: int, heads: np.ndarray, answers: np.ndarray) -> np.ndarray:
         ends = (answers, heads) if step % 2 else (heads, answers)
@@ -111,31 +114,38 @@ class Reasoner:
             asked.append((hidden, queries, Listed.table(answers[hidden, None])))
         return asked
 
-    def score(self, step: int, heads: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        board, scores = self.board(step), np.empty(len(heads), np.float32)
-        for rows, queries, listed in self._ask_about(step, heads, answers):
-            scores[rows] = board.score_listed(queries, listed)
-        return scores
+    def logits(self, step: int, heads: np.ndarray) -> np.ndarray:
+        """``[n, entities]`` numbers that order each head's answers as their scores do, for less work."""
+        board = self.board(step)
+        return self._dense(board, heads, board.dense)
 
-    def score_open(self, step: int, heads: np.ndarray) -> np.ndarray:
-        """``[n, entities]`` scores with every fact in place."""
-        board, queries = self.board(step), open_queries(step, heads)
-        scores = np.empty((len(heads), self.graph.num_entities), np.float32)
+    def _dense(self, board: Board, heads: np.ndarray, spread: Callable[[Scored], np.ndarray]) -> np.ndarray:
+        queries = open_queries(board.ranker.step, heads)
+        table = np.empty((len(heads), self.graph.num_entities), np.float32)
 
         def fill(rows: slice) -> None:
-            scores[rows] = board.dense(board.score(queries.take(rows)))
+            table[rows] = spread(board.score(queries.take(rows)))
 
         board.batches(fill, len(heads))
-        return scores
+        return table
 
     def score_all(self, step: int, heads: np.ndarray) -> np.ndarray:
-        distinct, place = np.unique(heads, return_inverse=True)
-        scores = self.score_open(step, distinct)
+        board, (distinct, place) = self.board(step), np.unique(heads, return_inverse=True)
+
+        def spread(scored: Scored) -> np.ndarray:
+            logits, log_total = board.dense(scored), board.leaders(scored, 1).log_total[:, None]
+            competes = np.tile(board.allowed, (len(logits), 1))
+            for row, head in zip(competes, scored.queries.head.tolist(), strict=True):
+                row[head] &= board.ranker.loops
+                row[self.known_answers(step, head)] = False
+            return board.ranker.comparable(logits, log_total, competes)
+
+        scores = self._dense(board, distinct, spread)
         known = [self.known_answers(step, head) for head in distinct.tolist()]
         known = [answers if len(answers) <= MOST_HIDDEN_IN_TURN else answers[:0] for answers in known]
         row = np.repeat(np.arange(len(known)), list(map(len, known)))
         answers = np.concatenate([row[:0], *known])
-        scores[row, answers] = self.score(step, distinct[row], answers)
+        scores[row, answers] = self.judge(step, distinct[row], answers).score
         return scores[place]
 
     def possible_heads(self, step: int) -> np.ndarray:
@@ -150,14 +160,22 @@ class Reasoner:
         return self.skill(step).hazard.of(stored, heads, step_degree(stored, heads, step))[:, 0]
 
     def _verdicts(
-        self, queries: Queries, leaders: Leaders, query: np.ndarray, entity: np.ndarray, score: np.ndarray
+        self, queries: Queries, leaders: Leaders, query: np.ndarray, entity: np.ndarray, logit: np.ndarray
     ) -> Verdicts:
         skill, stored = self.skill(queries.step), self.terrain.stored
         known = step_degree(stored, queries.head, queries.step) - (queries.answer >= 0)
         rates = skill.hazard.of(stored, queries.head, known)
         signal = signals(rates, known, leaders, skill.ranker.scale)
-        missing = self.model.demand.missing_answers(skill.hazard, rates, known, signal, self.missing_share)
-        share = np.exp(np.minimum(score - leaders.log_total[query], 0))
+        missing = self.model.demand.missing_answers(
+            queries.step, skill.hazard, rates, known, signal, self.missing_share
+        )
+        competes = self.board(queries.step).allowed[entity] & (
+            skill.ranker.loops | (entity != queries.head[query])
+        )
+        competes |= entity == queries.answer[query]
+        log_total = leaders.log_total[query]
+        share = np.exp(np.minimum(logit - log_total, 0)) * competes
+        score = skill.ranker.comparable(logit, log_total, competes)
         return Verdicts(query, entity, score, share, probability(share, missing[query]))
 
     def best(self, step: int, heads: np.ndarray, k: int) -> Verdicts:
@@ -165,53 +183,59 @@ class Reasoner:
         board, queries = self.board(step), open_queries(step, heads)
 
         def run(rows: slice) -> Verdicts:
-            leaders = board.leaders(board.score(queries.take(rows)), k)
-            query, place = np.nonzero(leaders.entity >= 0)
+            leaders = board.leaders(board.score(queries.take(rows)), max(k, 1))
+            query, place = np.nonzero(leaders.entity[:, :k] >= 0)
             found = leaders.entity[query, place], leaders.score[query, place]
-            verdicts = self._verdicts(queries.take(rows), leaders, query, *found)
-            return verdicts._replace(query=query + rows.start)
+            return self._verdicts(queries.take(rows), leaders, query, *found)._replace(
+                query=query + rows.start
+            )
 
         return Verdicts.join(board.batches(run, len(heads)))
 
-    def judge(self, step: int, head: int, candidates: np.ndarray) -> Verdicts:
-        """Verdicts on one head's candidates, in no order."""
-        board, parts = self.board(step), []
-        for _, queries, listed in self._ask_about(step, np.full(len(candidates), head), candidates):
+    def judge(self, step: int, heads: np.ndarray, answers: np.ndarray) -> Verdicts:
+        """A verdict on each pair, in their order."""
+        board, parts, places = self.board(step), [], []
 
-            def run(rows: slice, queries: Queries = queries, listed: Listed = listed) -> Verdicts:
-                asked, shown = queries.take(rows), listed.take(rows)
-                scored = board.score(asked, shown)
-                query = np.repeat(np.arange(len(asked.head)), np.diff(shown.ptr))
-                score = scored.score[scored.evidence.listed_row]
-                verdicts = self._verdicts(asked, board.leaders(scored, 1), query, shown.entity, score)
-                possible = board.allowed[shown.entity] & (board.ranker.loops | (shown.entity != head))
-                possible |= asked.answer[query] >= 0
-                return Verdicts(
-                    0 * query, shown.entity, score, *(chance * possible for chance in verdicts[3:])
-                )
+        def run(queries: Queries, listed: Listed, rows: slice) -> Verdicts:
+            asked, shown = queries.take(rows), listed.take(rows)
+            scored = board.score(asked, shown)
+            query = np.repeat(np.arange(len(asked.head)), np.diff(shown.ptr))
+            logit = scored.score[scored.evidence.listed_row]
+            return self._verdicts(asked, board.leaders(scored, 1), query, shown.entity, logit)
 
-            parts += board.batches(run, len(queries.head))
-        return Verdicts.join(parts)
+        for rows, queries, listed in self._ask_about(step, heads, answers):
+            parts += board.batches(partial(run, queries, listed), len(queries.head))
+            places.append(rows)
+        return Verdicts.join(parts).take(np.argsort(np.concatenate(places)))
 
     def reasons(self, step: int, head: int, answers: np.ndarray, most: int) -> list[list[Path]]:
         """For each of a head's distinct answers, the ``most`` paths that it owes the most to."""
-        ranker = self.skill(step).ranker
         found: dict[int, list[Path]] = {answer: [] for answer in answers.tolist()}
         for _, queries, listed in self._ask_about(step, np.full(len(answers), head), answers):
-            for rows in (slice(i, i + 1) for i in range(len(queries.head) if most else 0)):
-                query = queries.take(rows)
-                entity, path, weight = ranker.path_weights(self.terrain, query, listed.take(rows))
-                order = np.lexsort((-weight, entity))
-                order = order[(weight[order] > 0) & (path[order] > 0)]
-                order = order[np.arange(len(order)) - np.searchsorted(entity[order], entity[order]) < most]
-                for chosen, entries in split_by(path[order], order).items():
-                    chains = ground(self.terrain, query, ranker.paths[chosen], ranker.floor, entity[entries])
-                    for ends, steps, count, lost in zip(
-                        *(x.tolist() for x in (*chains, weight[entries])), strict=True
-                    ):
-                        names = tuple(self.graph.entities[end] for end in ends)
-                        found[ends[-1]].append(Path(names, self.named(steps), lost, int(count)))
-        return [sorted(paths, key=lambda path: -path.weight) for paths in found.values()]
+            for rows in slices(len(queries.head) if most else 0, 1):
+                for end, path in self._weightiest(queries.take(rows), listed.take(rows), most + _SPARE_PATHS):
+                    found[end].append(path)
+        reasons = []
+        for paths in found.values():
+            # A chain that loops only repeats a shorter one.
+            plain = [path for path in paths if len(set(path.entities)) == len(path.entities)]
+            reasons.append(sorted(plain or paths, key=lambda path: -path.weight)[:most])
+        return reasons
+
+    def _weightiest(self, query: Queries, listed: Listed, most: int) -> Iterator[tuple[int, Path]]:
+        """Each listed candidate of one question with each of its ``most`` weightiest paths."""
+        ranker = self.skill(query.step).ranker
+        entity, path, weight = ranker.path_weights(self.terrain, query, listed)
+        order = np.lexsort((-weight, entity))
+        order = order[(weight[order] > 0) & (path[order] > 0)]
+        order = order[np.arange(len(order)) - np.searchsorted(entity[order], entity[order]) < most]
+        for chosen, entries in split_by(path[order], order).items():
+            chains = ground(self.terrain, query, ranker.paths[chosen], ranker.floor, entity[entries])
+            for ends, steps, count, lost in zip(
+                *(x.tolist() for x in (*chains, weight[entries])), strict=True
+            ):
+                names = tuple(self.graph.entities[end] for end in ends)
+                yield ends[-1], Path(names, self.named(steps), lost, int(count))
 
     def named(self, steps: list[int] | tuple[int, ...]) -> tuple[Step, ...]:
         return tuple(Step(self.model.relations[step // 2], bool(step % 2)) for step in steps)

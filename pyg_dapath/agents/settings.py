@@ -12,6 +12,10 @@ from pyg_dapath.training.walk_settings import PAPER_WALKS, WalkSettings
 class Settings(RankerSettings, WalkSettings):
     """The defaults are the ``"default"`` preset. Any field can be a keyword of the agent."""
 
+    #: Caps ``walks`` on a small graph, where a policy soon finds what there is to find.
+    walks_per_fact: int = 16
+    #: Walk a relation and its mirror as one, and hold their facts out together.
+    merge_twins: bool = True
     #: The share of each relation's facts held out for calibration when ``fit`` is given no ``valid``.
     holdout: float = 0.1
     #: The share of all true facts that the graph is assumed to lack. It scales ``probability``.
@@ -55,12 +59,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": PAPER_WALKS
     | {
         "keep_relation": False,
+        "merge_twins": False,
         "holdout": 0.0,
         "max_hops": 0,
         "max_paths": 2000,
         "work_budget": 2_000_000,
         "probability_floor": 1e-6,
+        "mined_facts": 3000,
         "binary_scorer": True,
+        "training_facts": 3000,
+        "scorer_epochs": 10,
+        "scorer_learning_rate": 0.1,
+        "scorer_l2": 1.0,
     },
 }
 

@@ -61,7 +61,7 @@ def facts(
 
 def rules(reasoner: Reasoner, step: int) -> pd.DataFrame:
     ranker = reasoner.skill(step).ranker
-    support, reach = ranker.statistics[:2]
+    support, reach = ranker.statistics
     steps = [reasoner.named(path) for path in ranker.paths]
     table = pd.DataFrame(
         {

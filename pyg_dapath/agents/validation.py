@@ -13,16 +13,18 @@ from pyg_dapath.training.calibration import LEADERS, Trial, rescaled
 from pyg_dapath.training.demand import Demand, Hazard, signals
 from pyg_dapath.training.lessons import MOST_HELD_OUT, Lesson
 
+_DRAWN_PER_LOST = 2
+
 
 class Validation(NamedTuple):
-    """Questions that lost an answer, then as many others drawn by their hazard."""
+    """Questions that lost an answer, then others drawn by their hazard."""
 
     answer: np.ndarray  # [lost] the held-out answers
-    entity: np.ndarray  # [2 * lost, LEADERS]; with the next two, the leaders
+    entity: np.ndarray  # [questions, LEADERS]; with the next two, the leaders
     score: np.ndarray
     log_total: np.ndarray
-    known: np.ndarray  # [2 * lost] the number of known answers
-    hazard: np.ndarray  # [2 * lost, 3]
+    known: np.ndarray  # [questions] the number of known answers
+    hazard: np.ndarray  # [questions, 3]
     total_hazard: float  # of all entities, over the number of facts
 
     @property
@@ -55,7 +57,9 @@ def validate(
 
     known_of = step_degree(whole.terrain.stored, everyone, step)
     chance = hazard.of(whole.terrain.stored, everyone, known_of)
-    drawn = np.sort(rng.choice(len(everyone), len(pairs), p=chance[:, 0] / chance[:, 0].sum()))
+    drawn = np.sort(
+        rng.choice(len(everyone), _DRAWN_PER_LOST * len(pairs), p=chance[:, 0] / chance[:, 0].sum())
+    )
     lost = board.batches(ask_lost, len(pairs))
     others = whole.batches(
         lambda rows: whole.leaders(whole.score(open_queries(step, drawn[rows])), LEADERS), len(drawn)
@@ -73,16 +77,17 @@ def validate(
     return validation, np.concatenate([np.empty(0), *(rank for _, rank in lost)]), baseline
 
 
-def fit_demand(validations: list[Validation], scales: list[float], seed: int) -> Demand:
-    demand = Demand()
-    signal, lost, offset = [], [], []
-    for validation, scale in zip(validations, scales, strict=True):
-        count = len(validation.answer)
-        signal.append(
-            signals(validation.hazard, validation.known, rescaled(validation.leaders, scale), scale)
+def fit_demand(validations: dict[int, Validation], scales: list[float], num_steps: int, seed: int) -> Demand:
+    demand, rows = Demand(num_steps), []
+    for (step, validation), scale in zip(validations.items(), scales, strict=True):
+        count = len(validation.known)
+        signal = signals(validation.hazard, validation.known, rescaled(validation.leaders, scale), scale)
+        lost, offset = (
+            np.arange(count) < len(validation.answer),
+            np.log(validation.total_hazard / _DRAWN_PER_LOST),
         )
-        lost.append(np.arange(2 * count) < count)
-        offset.append(np.full(2 * count, np.log(validation.total_hazard)))
-    if sum(map(len, lost)):
-        demand.fit(np.concatenate(signal), np.concatenate(lost), np.concatenate(offset), seed)
+        rows.append((np.full(count, step), signal, lost, np.full(count, offset)))
+    steps, signal, lost, offset = map(np.concatenate, zip(*rows, strict=True))
+    if len(lost):
+        demand.fit(steps, signal, lost, offset, seed)
     return demand

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel, parallel_map, slices
+from pyg_dapath.parallel import kernel, parallel_map, slices, subroutine
 from pyg_dapath.paths.evidence import ALL_REACHED, Evidence, Listed
 from pyg_dapath.paths.lookup import edge_range
 from pyg_dapath.paths.queries import Queries, Terrain, open_queries
@@ -65,22 +65,11 @@ class Board:
         size = int(np.clip(_ROWS_AT_ONCE // self.ranker.mean_reached, 4, _MOST_QUERIES_AT_ONCE))
         return list(parallel_map(function, slices(count, size)))
 
-    def score(self, queries: Queries, listed: Listed | None = None, extra: int = ALL_REACHED) -> Scored:
-        """Score the listed candidates, which by default are the hidden answers, and ``extra`` reached ones."""
-        if listed is None:
-            hides = queries.answer >= 0
-            listed = Listed(np.r_[0, np.cumsum(hides)], queries.answer[hides])
-        evidence = self.ranker.gather(self.terrain, queries, listed, extra)
+    def score(self, queries: Queries, listed: Listed | None = None) -> Scored:
+        """Score every entity that a path reaches, and the listed ones."""
+        listed = listed or Listed.table(np.empty((len(queries.head), 0)))
+        evidence = self.ranker.gather(self.terrain, queries, listed, ALL_REACHED)
         return Scored(queries, evidence, self.ranker.score(self.terrain, queries, evidence))
-
-    def score_listed(self, queries: Queries, listed: Listed) -> np.ndarray:
-        """The score of each listed candidate."""
-
-        def run(rows: slice) -> np.ndarray:
-            scored = self.score(queries.take(rows), listed.take(rows), extra=0)
-            return scored.score[scored.evidence.listed_row]
-
-        return np.concatenate([np.empty(0, np.float32), *self.batches(run, len(queries.head))])
 
     def dense(self, scored: Scored) -> np.ndarray:
         """``[questions, entities]`` scores."""
@@ -103,7 +92,7 @@ class Board:
         )
 
 
-@kernel
+@subroutine
 def _offer(entities: np.ndarray, scores: np.ndarray, entity: int, score: float) -> None:
     """Replace the root of a min-heap, and restore the heap."""
     place = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, subroutine
 from pyg_dapath.paths.lookup import edge_range
 from pyg_dapath.paths.queries import Queries, hidden_end
 from pyg_dapath.paths.trie import StepPath
@@ -88,8 +88,8 @@ def _search(
             half.entity[0] = queries.answer[query] if end else queries.head[query]
             half.previous[0], half.key[0], half.probability[0] = -1, 0, 1.0
             cost[end] = _degree_sum(index, half, size[end])
-        sampled = False
-        while hops[0] + hops[1] < max_hops and not sampled and size[0] > 0 and size[1] > 0:
+        finished = queries.head[query] == queries.answer[query]
+        while hops[0] + hops[1] < max_hops and not finished and size[0] > 0 and size[1] > 0:
             end = 0 if cost[0] <= cost[1] else 1
             stride, place = cost[end] // budget + 1, base ** hops[1]
             old, new = halves[buffer[end]], halves[buffer[end] ^ 1]
@@ -98,12 +98,12 @@ def _search(
             hops[end] += 1
             cost[end] = _degree_sum(index, new, size[end])
             front, back = halves[buffer[0]], halves[buffer[1]]
-            sampled = _join(front, back, size, base ** hops[1], query, floor, last_at, before, table)
-            sampled |= stride > 1
+            finished = _join(front, back, size, base ** hops[1], query, floor, last_at, before, table)
+            finished |= stride > 1
             size[end] = _drop_arrivals(new, size[end], queries.head[query], queries.answer[query])
 
 
-@kernel
+@subroutine
 def _degree_sum(index: Index, half: _Half, size: int) -> int:
     total = 0
     for i in range(size):
@@ -112,7 +112,7 @@ def _degree_sum(index: Index, half: _Half, size: int) -> int:
     return total
 
 
-@kernel
+@subroutine
 def _extend(
     index: Index,
     queries: Queries,
@@ -151,7 +151,7 @@ def _extend(
     return count
 
 
-@kernel
+@subroutine
 def _drop_arrivals(half: _Half, size: int, head: int, answer: int) -> int:
     """Remove the walks that have arrived at the other end."""
     count = 0
@@ -163,7 +163,7 @@ def _drop_arrivals(half: _Half, size: int, head: int, answer: int) -> int:
     return count
 
 
-@kernel
+@subroutine
 def _join(
     front: _Half,
     back: _Half,

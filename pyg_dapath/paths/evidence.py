@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, subroutine
 from pyg_dapath.paths.follow import Trail, follow, mark_known, new_trail
 from pyg_dapath.paths.queries import Queries, Terrain
 from pyg_dapath.paths.statistics import PathStatistics
@@ -89,7 +89,7 @@ def gather_evidence(
     )
 
 
-@kernel
+@subroutine
 def _grown(array: np.ndarray, used: int, more: int) -> np.ndarray:
     if used + more <= len(array):
         return array
@@ -99,7 +99,7 @@ def _grown(array: np.ndarray, used: int, more: int) -> np.ndarray:
     return larger
 
 
-@kernel
+@subroutine
 def _rate_runs(
     trail: Trail,
     runs: int,
@@ -123,7 +123,7 @@ def _rate_runs(
         out[run, 0], out[run, 1], out[run, 2] = support, support / (max(reach, support) + _PRIOR_MISSES), peak
 
 
-@kernel
+@subroutine
 def _weigh_reached(
     trail: Trail, runs: int, ratings: np.ndarray, reached: np.ndarray, vote: np.ndarray
 ) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import subroutine
 from pyg_dapath.paths.lookup import edge_range
 from pyg_dapath.paths.queries import Queries, hidden_end
 from pyg_dapath.paths.trie import Trie
@@ -50,7 +50,7 @@ def new_trail(index: Index, trie: Trie) -> Trail:
     )
 
 
-@kernel
+@subroutine
 def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail) -> int:
     """Fill the trail for one question, and return the number of paths that reached something.
 
@@ -128,7 +128,7 @@ def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail)
     return runs
 
 
-@kernel
+@subroutine
 def mark_known(stored: Index, queries: Queries, query: int, known_for: np.ndarray) -> None:
     """Set ``known_for`` to ``1 + head`` for the answers that the graph already holds."""
     head = queries.head[query]

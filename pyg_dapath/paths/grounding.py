@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, subroutine
 from pyg_dapath.paths.lookup import edge_range, position
 from pyg_dapath.paths.queries import Queries, Terrain, hidden_end
 from pyg_dapath.paths.trie import StepPath
+
+# A chain that comes back to an entity is a poor reason, so it is taken only for want of another.
+_LOOP_PENALTY = 1e-12
 
 
 class Chains(NamedTuple):
@@ -56,8 +59,12 @@ def _ground(
                 entry = entry_of[reached]
                 total[entry] += total[source] / choices
                 number[entry] += number[source]
-                if best[source] / choices > best[entry]:
-                    best[entry], parent[entry] = best[source] / choices, source
+                likelihood, earlier = best[source] / choices, source
+                while likelihood > best[entry] and earlier > 0:
+                    likelihood *= _LOOP_PENALTY if entity[earlier] == reached else 1.0
+                    earlier = parent[earlier]
+                if likelihood > best[entry]:
+                    best[entry], parent[entry] = likelihood, source
 
     chain = np.zeros((len(ends), len(path) + 1), np.int64)
     steps, count = np.zeros((len(ends), len(path)), np.int64), np.zeros(len(ends))
@@ -72,7 +79,7 @@ def _ground(
     return chain, steps, count
 
 
-@kernel
+@subroutine
 def _stored_step(stored: Index, merged: np.ndarray, query: Queries, pair: np.ndarray, walked: int) -> int:
     """The visible stored step behind a walked one, preferring a fact that reads forwards."""
     source, target, found = pair[0], pair[1], -1

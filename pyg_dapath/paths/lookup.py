@@ -3,10 +3,10 @@
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, subroutine
 
 
-@kernel
+@subroutine
 def position(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     """Where ``wanted`` is in the sorted ``values[start:stop]``, or -1."""
     low, high = np.int64(start), np.int64(stop)
@@ -19,7 +19,7 @@ def position(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     return int(low) if low < stop and values[low] == wanted else -1
 
 
-@kernel
+@subroutine
 def edge_range(index: Index, entity: int, step: int) -> tuple[int, int]:
     """The slice of ``index.target`` that a step leads to from an entity."""
     group = position(index.group_step, index.group_ptr[entity], index.group_ptr[entity + 1], step)

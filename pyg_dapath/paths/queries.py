@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyg_dapath.graph import Index, KnowledgeGraph, build_index
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, subroutine
 from pyg_dapath.paths.lookup import links
 
 
@@ -97,7 +97,7 @@ def _hidden_steps(
     return stored, walked
 
 
-@kernel
+@subroutine
 def hidden_end(
     inverse: np.ndarray, hidden: np.ndarray, head: int, answer: int, entity: int, step: int
 ) -> int:

@@ -31,6 +31,7 @@ class Ranker:
     scorer: PathScorer | BinaryPathScorer
     mean_reached: float  # about how many entities the paths reach for a question
     loops: bool  # whether an entity is ever its own answer
+    relative: bool  # whether logits were trained only against others of the same question
     scale: float = 1.0  # calibrates the softmax of the scores
 
     @cached_property
@@ -51,6 +52,17 @@ class Ranker:
         """The score of each row of the evidence."""
         with torch.no_grad():
             return self.scale * self.scorer(self.features(terrain, queries, evidence)).cpu().numpy()
+
+    def comparable(self, logit: np.ndarray, log_total: np.ndarray, competes: np.ndarray) -> np.ndarray:
+        """Scores that mean the same for every head: a candidate's log-odds against its question's others.
+
+        ``competes`` says whether the candidate is among those summed in ``log_total``.
+        """
+        if not self.relative:
+            return logit
+        log_share = logit - log_total
+        others = 1 - np.exp(np.minimum(log_share, 0)) * competes
+        return (log_share - np.log(np.maximum(others, 1e-13))).astype(np.float32)
 
     def path_weights(
         self, terrain: Terrain, queries: Queries, listed: Listed

@@ -17,41 +17,44 @@ class PathStatistics(NamedTuple):
 
     support: np.ndarray  # questions whose answer the path reached
     reach: np.ndarray  # candidates reached in all, not counting the other known answers
-    mass: np.ndarray  # the answer's share of the probability on those candidates, summed over questions
-    asked: np.ndarray  # questions for which the path reached a candidate
 
     def take(self, paths: np.ndarray) -> "PathStatistics":
-        return PathStatistics(*(column[paths] for column in self))
+        return PathStatistics(self.support[paths], self.reach[paths])
 
 
-def measure_paths(terrain: Terrain, trie: Trie, queries: Queries) -> tuple[PathStatistics, np.ndarray]:
-    """The paths' statistics, and the mean work of reaching and of leaving each node of the trie."""
-    shape = (len(PathStatistics._fields), int(trie.path.max()) + 1)
+class Measures(NamedTuple):
+    statistics: PathStatistics
+    share: np.ndarray  # [questions, paths] the answer's share of the probability on the candidates
+    work: np.ndarray  # [nodes, 2] the mean work of reaching and of leaving each node of the trie
+
+
+def measure_paths(terrain: Terrain, trie: Trie, queries: Queries) -> Measures:
+    share = np.zeros((len(queries.head), int(trie.path.max()) + 1), np.float32)
 
     def measure(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        totals, trail = np.zeros(shape), new_trail(terrain.walked, trie)
-        _count(terrain, trie, queries.take(rows), trail, totals)
-        return totals, trail.work
+        reach, trail = np.zeros(share.shape[1], np.float32), new_trail(terrain.walked, trie)
+        _count(terrain, trie, queries.take(rows), trail, reach, share[rows])
+        return reach, trail.work
 
-    totals, work = zip(*parallel_map(measure, slices(len(queries.head), _QUERIES_PER_TASK)), strict=True)
-    return PathStatistics(*np.sum(totals, axis=0, dtype=np.float32)), np.sum(work, axis=0) / len(queries.head)
+    reach, work = zip(*parallel_map(measure, slices(len(share), _QUERIES_PER_TASK)), strict=True)
+    statistics = PathStatistics((share > 0).sum(axis=0, dtype=np.float32), np.sum(reach, axis=0))
+    return Measures(statistics, share, np.sum(work, axis=0) / len(share))
 
 
 @kernel
-def _count(terrain: Terrain, trie: Trie, queries: Queries, trail: Trail, totals: np.ndarray) -> None:
+def _count(
+    terrain: Terrain, trie: Trie, queries: Queries, trail: Trail, reach: np.ndarray, share: np.ndarray
+) -> None:
     for query in range(len(queries.head)):
         mark_known(terrain.stored, queries, query, trail.known_for)
         mark, answer = queries.head[query] + 1, queries.answer[query]
         for run in range(follow(terrain.walked, trie, queries, query, trail)):
-            reach, total, on_answer = 0, np.float32(0), np.float32(0)
+            candidates, total, on_answer = 0, np.float32(0), np.float32(0)
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
                 entity, probability = trail.entity[np.uint64(entry)], trail.probability[np.uint64(entry)]
                 is_candidate = (trail.known_for[entity] != mark) | (entity == answer)
-                reach += is_candidate
+                candidates += is_candidate
                 total += probability * is_candidate
                 on_answer += probability * (entity == answer)
-            path = trail.path[run]
-            totals[0, path] += on_answer > 0
-            totals[1, path] += reach
-            totals[2, path] += on_answer / total if reach else 0.0
-            totals[3, path] += reach > 0
+            reach[trail.path[run]] += candidates
+            share[query, trail.path[run]] = on_answer / total if candidates else 0.0

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyg_dapath.parallel import kernel
-
 #: The steps of a relation path. The empty path leads from the head to itself.
 StepPath = tuple[int, ...]
 
@@ -46,44 +44,3 @@ def pad_paths(paths: Sequence[StepPath]) -> np.ndarray:
 
 def unpad_paths(padded: np.ndarray) -> list[StepPath]:
     return [tuple(step for step in row if step >= 0) for row in padded.tolist()]
-
-
-@kernel
-def affordable(trie: Trie, work: np.ndarray, merit: np.ndarray, count: int, budget: float) -> np.ndarray:
-    """The ``count`` paths of most merit for their work whose work together stays within a budget.
-
-    ``work`` is ``[nodes, 2]``: that of reaching each node, and that of leaving it for any of its children.
-    """
-    nodes = len(trie.step)
-    parent, users, node_of = np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(len(merit), np.int64)
-    for node in range(nodes - 1, -1, -1):
-        for child in range(trie.child_ptr[node], trie.child_ptr[node + 1]):
-            parent[child] = node
-            users[node] += users[child]
-        if trie.path[node] >= 0:
-            node_of[trie.path[node]] = node
-            users[node] += merit[trie.path[node]] > 0
-    # The paths below a node split its work between them.
-    shared, priority = np.zeros(nodes), np.empty(len(merit))
-    for node in range(1, nodes):
-        above = parent[node]
-        shared[node] = (
-            shared[above] + work[above, 1] / max(users[above], 1) + work[node, 0] / max(users[node], 1)
-        )
-    for path in range(len(merit)):
-        priority[path] = -merit[path] / (1 + shared[node_of[path]] * count / budget) ** work[0, 0]
-
-    unpaid, chosen, kept = work.copy(), np.empty(count, np.int64), 0
-    for path in np.argsort(priority, kind="mergesort"):
-        if kept == count or merit[path] <= 0:
-            break
-        price, node = 0.0, node_of[path]
-        while node > 0:
-            price, node = price + unpaid[node, 0] + unpaid[parent[node], 1], parent[node]
-        if price <= budget:
-            budget, node = budget - price, node_of[path]
-            while node > 0:
-                unpaid[node, 0], unpaid[parent[node], 1], node = 0.0, 0.0, parent[node]
-            chosen[kept] = path
-            kept += 1
-    return chosen[:kept]

@@ -14,9 +14,10 @@ from pyg_dapath.paths.lookup import group_sources
 
 # Questions are grouped by their number of known answers: 0, 1, 2-3, 4-7 and so on.
 _BUCKETS = 8
-_SIGNALS = 8
+_SIGNALS = 9
 _HIDDEN = 8
 _FIT_STEPS = 200
+_PRIOR_PRECISION = 1.0
 _MOST_PROBABLE = 0.995
 
 
@@ -85,42 +86,61 @@ def signals(hazard: np.ndarray, known: np.ndarray, leaders: Leaders, scale: floa
     total = np.clip(leaders.log_total, -30, 30)
     top = np.maximum(leaders.score[:, 0], total - 15)
     evidence = [np.clip(top / scale, -15, 8), np.clip(total / scale, -10, 10), np.minimum(top - total, 0)]
-    counts = [typical, least - typical, most - typical, np.log1p(known), 3.0 * (known == 0)]
+    counts = [
+        typical,
+        least - typical,
+        most - typical,
+        np.log1p(known),
+        3.0 * (known == 0),
+        np.full(len(known), 3.0),
+    ]
     return (np.stack(evidence + counts, axis=1) / 3).astype(np.float32)
 
 
 class Demand(nn.Module):
     """Corrects the log of the hazard, by learning to tell questions that lost an answer from others."""
 
-    def __init__(self) -> None:
+    def __init__(self, num_steps: int) -> None:
         super().__init__()
         self.linear = nn.Parameter(torch.zeros(_SIGNALS))
-        self.hidden = nn.Parameter(torch.zeros(_SIGNALS + 1, _HIDDEN))
+        self.hidden = nn.Parameter(torch.zeros(_SIGNALS, _HIDDEN))
         self.readout = nn.Parameter(torch.zeros(_HIDDEN))
-        self.bias = nn.Parameter(torch.zeros(()))
+        self.own_linear = nn.Parameter(torch.zeros(num_steps, _SIGNALS))
 
-    def forward(self, signal: Tensor) -> Tensor:
-        hidden = torch.tanh(signal @ self.hidden[1:] + self.hidden[0])
-        return signal @ self.linear + hidden @ self.readout + self.bias
+    def forward(self, step: Tensor | int, signal: Tensor) -> Tensor:
+        linear = (signal * (self.linear + self.own_linear[step])).sum(dim=1)
+        return linear + torch.tanh(signal @ self.hidden) @ self.readout
 
-    def fit(self, signal: np.ndarray, lost: np.ndarray, offset: np.ndarray, seed: int) -> None:
+    def fit(
+        self, step: np.ndarray, signal: np.ndarray, lost: np.ndarray, offset: np.ndarray, seed: int
+    ) -> None:
         """Noise-contrastive estimation, where the questions that lost nothing were drawn by their hazard."""
         with torch.no_grad():
             self.hidden.normal_(0.0, 0.5, generator=torch.Generator().manual_seed(seed))
         inputs, labels, offsets = (torch.from_numpy(x.astype(np.float32)) for x in (signal, lost, offset))
-        optimizer = torch.optim.Adam(self.parameters(), lr=0.05, weight_decay=1 / len(lost), fused=True)
+        optimizer = torch.optim.Adam(
+            self.parameters(), lr=0.05, weight_decay=_PRIOR_PRECISION / len(lost), fused=True
+        )
         for _ in range(_FIT_STEPS):
             optimizer.zero_grad()
-            binary_cross_entropy_with_logits(self(inputs) + offsets, labels).backward()
+            binary_cross_entropy_with_logits(
+                self(torch.from_numpy(step), inputs) + offsets, labels
+            ).backward()
             optimizer.step()
 
     def missing_answers(
-        self, hazard: Hazard, rates: np.ndarray, known: np.ndarray, signal: np.ndarray, missing_share: float
+        self,
+        step: int,
+        hazard: Hazard,
+        rates: np.ndarray,
+        known: np.ndarray,
+        signal: np.ndarray,
+        missing_share: float,
     ) -> np.ndarray:
         """The expected number of each question's answers that the graph lacks."""
         odds = missing_share / (1 - missing_share)
         with torch.no_grad():
-            expected = odds * rates[:, 0] * np.exp(self(torch.from_numpy(signal)).double().numpy())
+            expected = odds * rates[:, 0] * np.exp(self(step, torch.from_numpy(signal)).double().numpy())
         # However sure it is that something is missing, a one-answer question lacks only one answer.
         most = np.minimum(hazard.mean_answers, 2 + odds * known)
         return _saturate(expected, most)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyg_dapath.nn.path_scorer import X
+from pyg_dapath.paths.budget import affordable
 from pyg_dapath.paths.enumeration import enumerate_paths
 from pyg_dapath.paths.lookup import common_steps
 from pyg_dapath.paths.queries import Queries, Terrain
 from pyg_dapath.paths.statistics import PathStatistics, measure_paths
-from pyg_dapath.paths.trie import StepPath, affordable, build_trie
+from pyg_dapath.paths.trie import StepPath, build_trie
 
 _PROBES = 12
 
@@ -20,15 +21,15 @@ class MiningSettings:
     """How paths are found and chosen, for each relation and direction."""
 
     #: Paths kept.
-    max_paths: int = 600
+    max_paths: int = 1200
     #: The longest path enumerated; dense graphs stop sooner. With 0, only the policy's walks give paths.
     max_hops: int = 7
     #: Training facts whose paths are enumerated.
-    mined_facts: int = 400
+    mined_facts: int = 1000
     #: Edges crossed for one such fact before its search goes no deeper.
     search_budget: int = 5000
     #: Work that following all the kept paths may take for an average question, in edges crossed.
-    work_budget: int = 400_000
+    work_budget: int = 600_000
     #: A hop is not taken where each of its edges would carry less random-walk probability than this.
     probability_floor: float = 2e-5
 
@@ -49,7 +50,7 @@ def mine_paths(
         if not best:
             return []
         trie, merit = build_trie(best, floor), np.array([guess[path] for path in best], np.float64)
-        _, work = measure_paths(terrain, trie, sample.take(slice(_PROBES)))
+        work = measure_paths(terrain, trie, sample.take(slice(_PROBES))).work
         work[0, 0] = X("CA0", 0.5)
         return [best[i] for i in affordable(trie, work, merit, int(size * count), size * budget)]
 
@@ -69,19 +70,26 @@ def mine_paths(
     found += shortlist({path: pairs for path, pairs in walked.items() if path not in listed}, 1)
     paths = list(dict.fromkeys(certain + found))
     trie = build_trie(paths, floor)
-    statistics, work = measure_paths(terrain, trie, sample)
+    statistics, share, work = measure_paths(terrain, trie, sample)
 
-    support, reach, mass, asked = statistics
-    s = np.maximum(support - X("DISC", 0.5), 0)
-    merit = {
-        0: s**2 / (reach + 4),
-        1: mass * s / (support + 1e-9),
-        2: mass * s / (asked + 2),
-        3: s**1.5 / (reach + 4),
-        4: s**3 / (reach + 4),
-        5: mass * s**2 / (asked + 2) / (support + 1e-9) ** 0.5,
-    }[X("MERIT", 0)].astype(float)
+    merit = _merit(statistics, share, np.array(list(map(len, paths))))
     merit[: len(certain)] = np.inf
     work[0, 0] = X("CA", 0.5)
     order = affordable(trie, work, merit, count, budget)
     return [paths[i] for i in order], statistics.take(order)
+
+
+def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """Each question gives credit to the paths that reach its answer: most to the sharpest, less to the next.
+
+    A path that only repeats what better ones say earns little, and one that answers hard questions earns much.
+    """
+    support, reach = statistics
+    proven = np.maximum(support - 0.5, 0)
+    question, path = np.nonzero(share)
+    sharpness = share[question, path] * (proven**2 / ((reach + 4) * np.maximum(support, 1)))[path]
+    order = np.lexsort((length[path], -sharpness, question))
+    place = np.arange(len(order)) - np.searchsorted(question, question)
+    return np.bincount(
+        path[order], sharpness[order] ** X("F1", 0.25) / (1 + place) ** X("BETA", 1.0), len(length)
+    ).astype(np.float64)

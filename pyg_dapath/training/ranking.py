@@ -45,12 +45,16 @@ def learn_ranker(
         keep: How often each other step between a training pair stays visible.
         walked: The paths that the policy found, with the number of pairs that each joined.
     """
-    pairs = lesson.true[rng.permutation(len(lesson.true))[: settings.training_facts]]
+    pairs = rng.permutation(lesson.true)
+    if X("ISO", 1):
+        linked = degrees(terrain.stored)[pairs[:, 1]] > 1
+        pairs = pairs[linked] if linked.any() else pairs
+    pairs = pairs[: settings.training_facts]
     queries = hiding_queries(terrain, lesson.step, pairs[:, 0], pairs[:, 1], keep, rng.random(len(pairs)))
     ranker = _untrained_ranker(terrain, lesson, queries, walked, settings, rng)
     ranker.scorer.to(device)
     batches, evidence = _build_batches(terrain, ranker, lesson, queries, settings, rng)
-    pointwise = X("EXBCE", 1.0) if len(lesson.false) or settings.binary_scorer else X("BCE", 0.2)
+    pointwise = X("EXBCE", 1.0) if len(lesson.false) or settings.binary_scorer else X("BCE", 0.0)
     loss = fit_scorer(ranker.scorer, batches, pointwise, settings, rng)
 
     lost, uses = np.zeros((2, len(ranker.paths)))
@@ -91,7 +95,16 @@ def _untrained_ranker(
     )
     weights = np.zeros(len(paths), np.float32)
     return Ranker(
-        step, paths, statistics, weights, settings.probability_floor, profile_steps, scorer, reached, loops
+        step,
+        paths,
+        statistics,
+        weights,
+        settings.probability_floor,
+        profile_steps,
+        scorer,
+        reached,
+        loops,
+        not (len(lesson.false) or settings.binary_scorer) or bool(X("REL", 0)),
     )
 
 
@@ -99,7 +112,16 @@ def _background(terrain: Terrain, lesson: Lesson) -> np.ndarray:
     """A distribution of wrong answers that gives equal room to frequent answers, hubs and everyone else."""
     degree = degrees(terrain.stored)
     answers = np.bincount(lesson.true[:, 1], minlength=len(degree))
-    mix = sum(part / max(part.sum(), 1) for part in (degree, answers, np.ones(len(degree))))
+
+    def kind(less: int) -> np.ndarray:
+        return 32 * np.frexp(np.maximum(degree - less, 0))[1] + np.frexp(np.maximum(answers - less, 0))[1]
+
+    now = kind(0)
+    alike = np.bincount(kind(1), answers, 32 * 32)[now] / np.bincount(now)[now]
+    mix = sum(
+        part / max(part.sum(), 1)
+        for part in (degree, alike if X("BGM", 1) else answers, np.ones(len(degree)))
+    )
     return mix / np.sum(mix)
 
 
@@ -117,7 +139,7 @@ def _build_batches(
     given = split_by(lesson.false[:, 0], lesson.false[:, 1])
     count, chance = len(queries.head), _background(terrain, lesson)
     only_given = bool(given) and settings.binary_scorer
-    draws = 0 if only_given else _BACKGROUND_DRAWS
+    draws = 0 if only_given else X("BG", 12)
     drawn = rng.choice(size, (count, draws), p=chance)
     listed = Listed.table(np.column_stack([queries.answer, drawn]))
     if given:

@@ -18,7 +18,7 @@ class ScorerSettings:
     #: The paper's single layer over binary path features, trained on the labels alone.
     binary_scorer: bool = False
     #: The most facts learned from.
-    training_facts: int = 3000
+    training_facts: int = 8000
     #: Wrong answers drawn for each fact from the entities that its paths reach.
     negatives: int = 40
     #: Passes over those facts.
@@ -26,7 +26,7 @@ class ScorerSettings:
     #: Adam's first learning rate, which falls to zero.
     scorer_learning_rate: float = 0.02
     #: The precision of the weights' Gaussian prior.
-    scorer_l2: float = 3.0
+    scorer_l2: float = 10.0
 
 
 class Batch(NamedTuple):

@@ -1,0 +1,49 @@
+"""Choose the paths that give the most for the work of following them."""
+
+import numpy as np
+
+from pyg_dapath.parallel import kernel
+from pyg_dapath.paths.trie import Trie
+
+
+def affordable(trie: Trie, work: np.ndarray, merit: np.ndarray, count: int, budget: float) -> np.ndarray:
+    """At most ``count`` paths of high merit and little work, whose work together stays within the budget.
+
+    ``work`` is ``[nodes, 2]``: that of reaching each node, and that of leaving it for any of its children.
+    """
+    parent = np.r_[0, np.repeat(np.arange(len(trie.step)), np.diff(trie.child_ptr))]
+    ends = np.flatnonzero(trie.path >= 0)
+    node_of = ends[np.argsort(trie.path[ends])]
+    shared = _shared_work(parent, work, np.bincount(node_of, merit > 0, len(parent)))
+    order = np.argsort(-merit / (1 + shared[node_of] * count / budget) ** work[0, 0], kind="stable")
+    order = order[merit[order] > 0]
+    return order[_buy(parent, work.copy(), node_of[order], float(budget))][:count]
+
+
+@kernel
+def _shared_work(parent: np.ndarray, work: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """The work of getting to each node, if the paths below a node split its work between them."""
+    for node in range(len(parent) - 1, 0, -1):
+        users[parent[node]] += users[node]
+    shared = np.zeros(len(parent))
+    for node in range(1, len(parent)):
+        above = parent[node]
+        shared[node] = (
+            shared[above] + work[above, 1] / max(users[above], 1.0) + work[node, 0] / max(users[node], 1.0)
+        )
+    return shared
+
+
+@kernel
+def _buy(parent: np.ndarray, unpaid: np.ndarray, wanted: np.ndarray, budget: float) -> np.ndarray:
+    """Whether the budget covers each node in turn, paying only for what no earlier one paid for."""
+    bought = np.zeros(len(wanted), np.bool_)
+    for i in range(len(wanted)):
+        price, node = 0.0, wanted[i]
+        while node > 0:
+            price, node = price + unpaid[node, 0] + unpaid[parent[node], 1], parent[node]
+        if price <= budget:
+            bought[i], budget, node = True, budget - price, wanted[i]
+            while node > 0:
+                unpaid[node, 0], unpaid[parent[node], 1], node = 0.0, 0.0, parent[node]
+    return bought

@@ -1,0 +1,207 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import TransE
+
+from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
+from pyg_dapath.agents import NotLearnedError
+from pyg_dapath.paths.evidence import Listed
+from pyg_dapath.paths.queries import open_queries
+
+TINY_POLICY = {"walks": 256, "policy_width": 16, "embedding_epochs": 1}
+
+
+def noise(entities=200, relations=3, facts=1500):
+    ids = np.random.default_rng(0).integers(0, [entities, relations, entities], (facts, 3))
+    return list(dict.fromkeys((f"e{h}", f"r{r}", f"e{t}") for h, r, t in ids if h != t))
+
+
+def with_negatives(facts, tails):
+    rng = random.Random(0)
+    return [(h, r, e, e == t) for h, r, t in facts for e in dict.fromkeys([t, *rng.sample(tails, 4)])]
+
+
+def test_noise_scores_at_chance():
+    facts = noise()
+    agent = DAPathAgent("fast").fit(KnowledgeGraph.from_triples(facts[:-300]))
+    assert evaluate(agent, facts[-300:]).mrr == pytest.approx(np.mean(1 / np.arange(1, 200)), abs=0.02)
+    assert agent.predict_many([fact[:2] for fact in facts[:200]], k=1)["probability"].mean() < 0.03
+
+
+@pytest.mark.parametrize("preset", ["paper", "default"])
+@pytest.mark.parametrize("in_graph", [True, False])
+def test_examples_teach_one_direction(demo, preset, in_graph):
+    facts = demo.graph.triples()
+    true = [fact for fact in facts if fact[1] == "nationality"]
+    countries = sorted({tail for *_, tail in true})
+    graph = demo.graph if in_graph else KnowledgeGraph.from_triples(sorted(set(facts) - set(true)))
+    agent = DAPathAgent(preset, **TINY_POLICY | {"walks": 2000, "depth": 3, "max_paths": 100})
+    agent.fit(graph, examples=with_negatives(true, countries))
+    test = with_negatives([fact for fact in demo.hidden if fact[1] == "nationality"], countries)
+    assert evaluate(agent, test).link_map > 0.85
+    with pytest.raises(NotLearnedError, match="heads"):
+        agent.predict(tail=countries[0], relation="nationality")
+    with pytest.raises(NotLearnedError, match="speaks"):
+        agent.predict(true[0][0], "speaks")
+    if preset == "paper":
+        assert not agent.rules("nationality")["path"].str.contains("nationality").any()
+
+
+def test_labels_in_any_form_agree_and_a_positive_wins(demo):
+    true = [fact for fact in demo.graph.triples() if fact[1] == "nationality"]
+    rows = with_negatives(true, sorted({tail for *_, tail in true}))
+    signed = [(*row[:3], 1 if row[3] else -1) for row in rows] + [(*true[0], 0)]
+    one, other = (DAPathAgent("fast").fit(demo.graph, examples=examples) for examples in (rows, signed))
+    assert torch.equal(one.score(true), other.score(true))
+    with pytest.raises(ValueError, match="label 2"):
+        DAPathAgent("fast").fit(demo.graph, examples=[(*true[0], 2)])
+
+
+def test_a_weight_is_the_score_lost_without_the_path(agent, demo):
+    head, relation, tail = next(fact for fact in demo.hidden if fact[1] == "works_for")
+    reasoner, (start, end) = agent._reasoner, agent.graph.entities.ids([head, tail])
+    step = 2 * agent.graph.relations.id(relation)
+    ranker, query, listed = (
+        reasoner.skill(step).ranker,
+        open_queries(step, start[None]),
+        Listed.table(end[None, None]),
+    )
+    evidence = ranker.gather(reasoner.terrain, query, listed, extra=0)
+    _, paths, weights = ranker.path_weights(reasoner.terrain, query, listed)
+    assert len(paths) > 1
+    for run in range(len(paths)):
+        columns = ("path", "support", "precision", "peak", "row", "strength")
+        lacking = {name: np.delete(getattr(evidence, name), run) for name in columns}
+        score = ranker.score(
+            reasoner.terrain, query, evidence._replace(entry_ptr=evidence.entry_ptr[:-1], **lacking)
+        )
+        assert agent.score([(head, relation, tail)]).item() - score[0] == pytest.approx(
+            weights[run], abs=1e-3
+        )
+    assert agent.explain(head, relation, tail).paths[0].weight in weights.tolist()
+
+
+def test_a_mirror_changes_neither_quality_nor_recovery(agent, demo):
+    facts = demo.graph.triples()
+    mirrored = DAPathAgent("fast").fit(
+        KnowledgeGraph.from_triples(facts + [(t, f"{r}_of", h) for h, r, t in facts]),
+        relations=demo.graph.relations,
+    )
+    assert evaluate(mirrored, demo.hidden).mrr == pytest.approx(evaluate(agent, demo.hidden).mrr, abs=0.02)
+    reported = [
+        np.average(q["mrr"].fillna(0), weights=q["held_out"]) for q in (agent.quality, mirrored.quality)
+    ]
+    assert reported[1] == pytest.approx(reported[0], abs=0.02)
+    head, relation, tail = next(fact for fact in facts if fact[1] == "born_in")
+    twin_only = mirrored.with_graph(
+        KnowledgeGraph.from_triples(set(mirrored.graph.triples()) - {(head, relation, tail)})
+    )
+    best = twin_only.predict(head, relation)[0]
+    assert (best.entity, best.paths[0].triples) == (tail, [(tail, "born_in_of", head)])
+
+
+def test_the_seed_decides_the_model_and_global_state_is_left_alone(demo):
+    def state():
+        return (
+            torch.get_rng_state().tolist(),
+            np.random.get_state()[1].tolist(),
+            random.getstate(),
+            torch.get_num_threads(),
+        )
+
+    def fit(seed):
+        return DAPathAgent("fast", seed, **TINY_POLICY).fit(demo.graph, ["speaks"]).score(test)
+
+    test, before = [fact for fact in demo.hidden if fact[1] == "speaks"], state()
+    first = fit(1)
+    assert state() == before
+    with torch.no_grad():
+        assert torch.equal(fit(1), first)
+    assert not torch.equal(fit(2), first)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(demo, tmp_path):
+    def fit(**options):
+        return DAPathAgent("fast", **TINY_POLICY).fit(demo.graph, ["speaks", "works_for"], **options)
+
+    def interrupt(event):
+        if event["stage"] == "scorers" and event["done"]:
+            raise KeyboardInterrupt
+
+    folder, events = tmp_path / "pieces", []
+    with pytest.raises(KeyboardInterrupt):
+        fit(callback=interrupt, checkpoint=folder)
+    resumed, whole = fit(callback=events.append, checkpoint=folder), fit()
+    assert {event["stage"] for event in events} == {"scorers"}
+    assert resumed.history == whole.history
+    assert resumed.suggest().drop(columns="paths").equals(whole.suggest().drop(columns="paths"))
+    assert not folder.exists()
+    assert {"loss", "success_rate", "entropy"} <= next(
+        e for e in whole.history if e["stage"] == "policy"
+    ).keys()
+
+
+def test_own_embeddings_replace_transe(demo):
+    graph = demo.graph
+    for embeddings in (torch.ones(graph.num_entities, 5), TransE(graph.num_entities, graph.num_relations, 6)):
+        agent = DAPathAgent("fast", **TINY_POLICY).fit(graph.to_pyg(), ["speaks"], embeddings=embeddings)
+        assert {event["stage"] for event in agent.history} == {"policy", "scorers"}
+
+
+def test_answers_are_of_the_right_type():
+    facts = KnowledgeGraph.from_triples([(f"p{i}", "in", f"c{i % 3}") for i in range(30)])
+    types = ["person" if name[0] == "p" else "city" for name in facts.entities]
+    agent = DAPathAgent("fast").fit(
+        KnowledgeGraph(facts.edge_index, facts.edge_type, facts.entities, facts.relations, types)
+    )
+    assert sorted(answer.entity for answer in agent.predict("p0", "in", k=100)) == ["c1", "c2"]
+    assert agent.explain("p0", "in", "p1").probability == 0
+    assert set(agent.suggest(k=1000)["head"].str[0]) == {"p"}
+
+
+AWKWARD = {
+    "one fact": [("a", "r", "b")],
+    "one loop": [("a", "r", "a")],
+    "ten facts": [(i, f"r{i % 3}", (3 * i + 1) % 7) for i in range(10)],
+    "duplicates and loops": [("a", "r", "b"), ("a", "r", "b"), ("b", "r", "b"), ("b", "s", "a")],
+    "complete": [(i, "r", j) for i in range(5) for j in range(5)],
+    "symmetric": [fact for i in range(20) for fact in ((i, "r", i + 20), (i + 20, "r", i))],
+    "hub": [("hub", "has", i) for i in range(100_000)] + [(0, "likes", 1)],
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_awkward_graphs_work(name, preset):
+    graph = KnowledgeGraph.from_triples(AWKWARD[name], entities=["isolated"])
+    agent = DAPathAgent(preset, **TINY_POLICY, training_facts=100).fit(graph)
+    head, relation, tail = graph.triples()[0]
+    answers = [
+        agent.explain(head, relation, tail),
+        *agent.predict(head, relation),
+        *agent.predict(None, relation, tail),
+    ]
+    assert all(0 <= answer.probability <= 1 and 0 <= answer.share <= 1 for answer in answers)
+    assert agent.score_all(relation, heads=["isolated", head]).isfinite().all()
+    assert agent.suggest(heads=[head, tail], k=3)["probability"].between(0, 1).all()
+
+
+def test_bad_input_is_refused(demo):
+    with pytest.raises(ValueError, match="preset"):
+        DAPathAgent("quick")
+    with pytest.raises(ValueError, match="Nearest names: 'max_paths'"):
+        DAPathAgent(max_path=3)
+    with pytest.raises(ValueError, match="max_paths must be"):
+        DAPathAgent(max_paths=0)
+    with pytest.raises(ValueError, match="nothing to learn"):
+        DAPathAgent().fit(KnowledgeGraph.from_triples([]))
+    with pytest.raises(ValueError, match="validation facts are in the graph"):
+        DAPathAgent().fit(demo.graph, valid=demo.graph.triples()[:1])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_fit_on_cuda_is_as_good(agent, demo):
+    on_gpu = DAPathAgent("fast", device="cuda", **TINY_POLICY).fit(demo.graph)
+    assert evaluate(on_gpu, demo.hidden).mrr == pytest.approx(evaluate(agent, demo.hidden).mrr, abs=0.03)

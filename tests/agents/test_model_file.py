@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from pyg_dapath import load
+from pyg_dapath.agents import ModelFileError, model_file
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def saved(agent, tmp_path):
+    agent.save(tmp_path / "model.dapath")
+    return tmp_path / "model.dapath"
+
+
+def test_a_loaded_agent_is_the_same(agent, demo, saved):
+    loaded = load(saved)
+    assert torch.equal(loaded.score(demo.hidden), agent.score(demo.hidden))
+    assert loaded.predict(*demo.hidden[0][:2]) == agent.predict(*demo.hidden[0][:2])
+    assert (loaded.settings, loaded.history) == (agent.settings, agent.history)
+    assert (loaded.graph.triples(), loaded.graph.entities) == (agent.graph.triples(), agent.graph.entities)
+    assert loaded.quality.equals(agent.quality)
+    assert loaded.rules("speaks").equals(agent.rules("speaks"))
+
+
+def test_version_1_still_opens():
+    agent = load(FIXTURES / "version1.dapath")
+    best = agent.predict("p0", "speaks")[0]
+    assert best.entity == "l0"
+    assert best.paths[0].triples == [("p0", "lives_in", "c0"), ("c0", "language", "l0")]
+    assert (best.score, best.share, best.probability) == pytest.approx((0, 0, 0), abs=1e-3)
+
+
+@pytest.mark.parametrize("size", [0, 5, 100, -1])
+def test_a_cut_off_file_is_refused(saved, size):
+    saved.write_bytes(saved.read_bytes()[:size])
+    with pytest.raises(ModelFileError, match="cut off"):
+        load(saved)
+
+
+def test_foreign_and_newer_files_are_refused(saved):
+    save_file({"weight": np.zeros(3)}, saved)
+    with pytest.raises(ModelFileError, match="not a pyg_dapath model"):
+        load(saved)
+    save_file({"weight": np.zeros(3)}, saved, {"pyg_dapath": "99"})
+    with pytest.raises(ModelFileError, match="newer format version 99"):
+        load(saved)
+
+
+def test_paths_that_would_overrun_the_index_are_refused(saved):
+    record = model_file.read_record(saved)
+    record["model"]["skills"][0]["ranker"]["paths"][1, 0] = 10**6
+    model_file.write_record(saved, record)
+    with pytest.raises(ModelFileError, match="damaged"):
+        load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file(agent, saved, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match=r"model\.dapath"):
+        agent.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_scores_are_the_same_on_cuda(agent, demo, saved):
+    torch.testing.assert_close(
+        load(saved, "cuda").score(demo.hidden), agent.score(demo.hidden), atol=1e-3, rtol=0
+    )
