@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Literal, NamedTuple, SupportsIndex, overload
+from typing import TYPE_CHECKING, Literal, NamedTuple, SupportsIndex, overload
 
+import networkx as nx
 import pandas as pd
+import torch
+from torch_geometric.explain import Explanation
 
-from pyg_dapath.graph import Triple
+from pyg_dapath.graph import KnowledgeGraph, Triple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Step(NamedTuple):
@@ -20,10 +28,14 @@ class Step(NamedTuple):
     def __str__(self) -> str:
         return f"<-{self.relation}-" if self.inverse else f"-{self.relation}->"
 
+    def with_labels(self, labels: Mapping[str, str]) -> Step:
+        """A copy for people to read; see :meth:`Answer.with_labels`."""
+        return Step(labels.get(self.relation, self.relation), self.inverse)
+
 
 @dataclass(frozen=True)
 class Path:
-    """The likeliest chain of known facts along one relation path, from the question's entity to the answer."""
+    """The likeliest chain of facts along one relation path, from the question's entity to the answer."""
 
     entities: tuple[str, ...]
     steps: tuple[Step, ...]
@@ -41,6 +53,11 @@ class Path:
     def __str__(self) -> str:
         hops = (f"{step} {entity}" for step, entity in zip(self.steps, self.entities[1:], strict=True))
         return " ".join([self.entities[0], *hops])
+
+    def with_labels(self, labels: Mapping[str, str]) -> Path:
+        """A copy for people to read; see :meth:`Answer.with_labels`."""
+        entities = tuple(labels.get(entity, entity) for entity in self.entities)
+        return replace(self, entities=entities, steps=tuple(step.with_labels(labels) for step in self.steps))
 
     def to_dict(self) -> dict[str, object]:
         return {"triples": self.triples, "weight": self.weight, "chains": self.chains, "text": str(self)}
@@ -64,6 +81,8 @@ class Answer:
     known: bool
     #: The paths that raise the score, the weightiest first.
     paths: list[Path] = field(default_factory=list)
+    #: The facts that the paths were drawn from.
+    graph: KnowledgeGraph | None = field(default=None, compare=False)
 
     @property
     def entity(self) -> str:
@@ -83,13 +102,65 @@ class Answer:
     def to_dict(self) -> dict[str, object]:
         """The answer in values that JSON can hold."""
         paths = [path.to_dict() for path in self.paths]
-        return {"entity": self.entity} | vars(self) | {"reason": self.reason, "paths": paths}
+        own = {name: value for name, value in vars(self).items() if name != "graph"}
+        return {"entity": self.entity} | own | {"reason": self.reason, "paths": paths}
 
     def to_pandas(self) -> pd.DataFrame:
         """A row for each path."""
         return pd.DataFrame(
             [path.to_dict() for path in self.paths], columns=["text", "weight", "chains", "triples"]
         )
+
+    def with_labels(self, labels: Mapping[str, str]) -> Answer:
+        """A copy for people to read, in which each entity or relation that has a label goes by it."""
+        head, relation, tail = (labels.get(name, name) for name in self.triple)
+        paths = [path.with_labels(labels) for path in self.paths]
+        return replace(self, head=head, relation=relation, tail=tail, paths=paths, graph=None)
+
+    def plot(self) -> Figure:
+        """Draw the paths, each as thick as its weight. Needs the ``plot`` extra."""
+        from pyg_dapath.report.evidence import plot_answer
+
+        return plot_answer(self)
+
+    def to_networkx(self) -> nx.MultiDiGraph:
+        """The paths' facts, keyed by relation. An edge's ``weight`` is that of all the paths through it."""
+        network = nx.MultiDiGraph(head=self.head, relation=self.relation, tail=self.tail)
+        network.add_nodes_from([self.head, self.tail])
+        for (head, relation, tail), weight in self._fact_weights().items():
+            network.add_edge(head, tail, relation, relation=relation, weight=weight)
+        return network
+
+    def to_pyg(self, graph: KnowledgeGraph | None = None) -> Explanation:
+        """An ``edge_mask`` over the ``edge_index`` of a graph, by default the answer's own.
+
+        It holds the weights of :meth:`to_networkx`, scaled so that the largest is 1, and 0 elsewhere.
+        """
+        graph = self.graph if graph is None else graph
+        if graph is None:
+            raise ValueError("This answer has no graph of its own. Pass the one that its names belong to.")
+        weights = self._fact_weights()
+        facts = graph.ids(list(weights))
+        absent = facts[~graph.contains(facts)]
+        if len(absent):
+            raise ValueError(f"This graph lacks the fact {graph.names(absent[:1])[0]}, which a path uses.")
+        scaled = pd.Series(list(weights.values()), graph.keys(facts), float) / max(
+            weights.values(), default=1
+        )
+        mask = scaled.reindex(graph.keys(graph.facts), fill_value=0.0)
+        return Explanation(
+            edge_index=graph.edge_index,
+            edge_type=graph.edge_type,
+            edge_mask=torch.tensor(mask.to_numpy(), dtype=torch.float32),
+            num_nodes=graph.num_entities,
+        )
+
+    def _fact_weights(self) -> dict[Triple, float]:
+        weights: dict[Triple, float] = defaultdict(float)
+        for path in self.paths:
+            for fact in dict.fromkeys(path.triples):
+                weights[fact] += path.weight
+        return weights
 
     def __repr__(self) -> str:
         known = ", already known" if self.known else ""
@@ -140,3 +211,12 @@ class Answers(list[Answer]):
         table = self.to_pandas()[["entity", "probability", "share", "reason"]]
         with pd.option_context("display.max_colwidth", None):
             return table.to_html(index=False, float_format="{:.2f}".format)
+
+
+def suggested_answers(table: pd.DataFrame) -> Answers:
+    """The rows of :meth:`~pyg_dapath.DAPathAgent.suggest` as answers."""
+    columns = ["head", "relation", "tail", "score", "share", "probability", "paths"]
+    return Answers(
+        Answer(head, relation, tail, "tail", score, share, probability, False, paths)
+        for head, relation, tail, score, share, probability, paths in table[columns].itertuples(index=False)
+    )

@@ -21,10 +21,11 @@ def answers(reasoner: Reasoner, step: int, start: int, verdicts: Verdicts, max_p
     for end, *figures, paths in zip(
         *(column.tolist() for column in (*verdicts[1:], known)), reasons, strict=True
     ):
+        evidence: dict = {"paths": paths, "graph": reasoner.graph}
         if step % 2:
-            found.append(Answer(names[end], relation, names[start], "head", *figures, paths=paths))
+            found.append(Answer(names[end], relation, names[start], "head", *figures, **evidence))
         else:
-            found.append(Answer(names[start], relation, names[end], "tail", *figures, paths=paths))
+            found.append(Answer(names[start], relation, names[end], "tail", *figures, **evidence))
     return found
 
 

@@ -1,0 +1,55 @@
+"""The ``dapath`` command. Its modules import torch only inside functions, so that ``--help`` is quick."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from pyg_dapath.cli.ask import explain, predict, suggest
+from pyg_dapath.cli.command import command
+from pyg_dapath.cli.demo import demo
+from pyg_dapath.cli.fit import fit
+from pyg_dapath.cli.messages import describe, say
+from pyg_dapath.cli.review import evaluate, report, rules
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Find the facts missing from a knowledge graph, with the chain of known facts behind each.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _function in (demo, fit, predict, explain, suggest, rules, evaluate, report):
+    app.command()(command(_function))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+            code = typer.main.get_command(app).main(arguments, "dapath", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        # Numba reports a Ctrl-C that lands in a kernel as the cause of a SystemError.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            code = _INTERRUPTED
+        elif message := describe(error):
+            say(f"Error: {message}")
+            code = getattr(error, "exit_code", 1)
+        else:
+            raise
+    if code == _INTERRUPTED:
+        say("Interrupted.")
+    return code

@@ -1,0 +1,131 @@
+"""The fit command."""
+
+import math
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+from typer import Argument, Option
+
+from pyg_dapath.cli.messages import say
+from pyg_dapath.cli.options import Format, Reading, Relations, Seed, file_option
+
+if TYPE_CHECKING:
+    from pyg_dapath.graph import Example, KnowledgeGraph, Triple
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def fit(
+    facts: Annotated[
+        Path,
+        Argument(
+            metavar="FACTS",
+            help="A CSV, TSV, Parquet, N-Triples or Turtle file, a folder of splits, or a DeepPath task.",
+        ),
+    ],
+    *,
+    output: Annotated[Path, file_option("--output", "-o", help="Where to write the model.")] = Path(
+        "model.dapath"
+    ),
+    relations: Relations = None,
+    valid: Annotated[
+        Path | None, file_option(help="True facts outside FACTS, to check on. By default some are held out.")
+    ] = None,
+    examples: Annotated[
+        Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
+    ] = None,
+    preset: Annotated[str, Option(metavar="NAME", help="fast, default, thorough or paper.")] = "default",
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a setting. May be repeated.")
+    ] = None,
+    seed: Seed = 0,
+    device: Annotated[str, Option(metavar="NAME", help="Where the networks run, such as cuda.")] = "cpu",
+    checkpoint: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Where finished work is kept, to resume from. By default beside the output.",
+        ),
+    ] = None,
+    format: Format,
+    reading: Reading,
+) -> None:
+    """Learn to complete a graph, and show which relations to trust."""
+    from pyg_dapath.agents import DAPathAgent
+    from pyg_dapath.cli.files import check_output
+    from pyg_dapath.cli.output import print_table
+
+    agent = DAPathAgent(preset, seed, device, **dict(map(_setting, settings or [])))
+    graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
+    check_output(output, [*sources, valid, examples])
+    say(f"{len(graph):,} facts, {graph.num_entities:,} entities, {graph.num_relations:,} relations.")
+    checkpoint = checkpoint or output.with_name(f"{output.name}.checkpoint")
+    if any(checkpoint.expanduser().glob("*.piece")):
+        say(f"Resuming from {checkpoint}, if its work was for the same facts and settings.")
+    try:
+        agent.fit(graph, relations or None, held_out or None, labelled, checkpoint=checkpoint)
+    except KeyboardInterrupt:
+        say(f"Run the same command again to resume from {checkpoint}.")
+        raise
+    agent.save(output)
+    say(f"Wrote {output}. Next: dapath report {shlex.quote(str(output))}")
+    if agent.quality["held_out"].any():
+        say(
+            "Mean reciprocal rank on held-out facts (1 is perfect), beside that of the most frequent answers:"
+        )
+    else:
+        say("No fact was held out, so quality is unmeasured. Give --valid, or use dapath evaluate.")
+    print_table(agent.quality.reset_index(), format)
+
+
+def _setting(assignment: str) -> tuple[str, Any]:
+    from pyg_dapath.agents import Settings
+    from pyg_dapath.graph import Names
+
+    name, is_assigned, text = (part.strip() for part in assignment.partition("="))
+    if not is_assigned:
+        raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
+    kinds = get_type_hints(Settings)
+    Names(kinds, "setting").id(name)
+    allowed = getattr(kinds[name], "__args__", (kinds[name],))
+    with suppress(ValueError):
+        value = None if text.lower() == "none" else _literal(text.lower())
+        if type(value) in allowed:
+            return name, value
+        if type(value) is int and float in allowed:
+            return name, float(value)
+    wanted = " or ".join(_KINDS.get(kind, "none") for kind in allowed)
+    raise ValueError(f"{name} must be {wanted}, not {text!r}.")
+
+
+def _literal(text: str) -> bool | int | float:
+    with suppress(ValueError):
+        return int(text)
+    if text in ("true", "false"):
+        return text == "true"
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _read(
+    facts: Path, valid: Path | None, examples: Path | None, reading: Reading
+) -> "tuple[KnowledgeGraph, list[Triple], list[Example] | None, list[Path]]":
+    """The graph, the validation facts, the labelled examples, and the files that the facts came from."""
+    from pyg_dapath.cli.files import advice_as_flags, facts_in, is_deeppath_task, read_facts, read_rows
+    from pyg_dapath.graph import EXAMPLES, examples_of, read_deeppath_task, splits_of
+
+    labelled = None if examples is None else examples_of(read_rows(examples, EXAMPLES, reading))
+    given = {} if valid is None else {"valid": read_facts(valid, reading)["train"]}
+    if is_deeppath_task(facts):
+        task = read_deeppath_task(facts, encoding=reading.encoding)
+        say(f"{facts}: a DeepPath task, with {len(task.train):,} training pairs of {task.relation}.")
+        held_out = facts_in(given["valid"], task.graph) if given else []
+        sources = [facts / name for name in ("graph.txt", "train.pairs", "sort_test.pairs")]
+        return task.graph, held_out, labelled or task.train, sources
+    tables = read_facts(facts, reading)
+    with advice_as_flags():
+        graph, held_out, _ = splits_of(tables | given)
+    return graph, held_out, labelled, [Path(table.source) for table in tables.values()]

@@ -1,0 +1,58 @@
+"""A saved model, with the graph and the labels that the options choose."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from pyg_dapath.agents import load
+from pyg_dapath.cli.files import advice_as_flags, read_facts, read_rows
+from pyg_dapath.cli.options import Reading
+from pyg_dapath.graph import LABELS, Names, labels_of, splits_of
+
+
+class OpenModel:
+    def __init__(self, model: Path, graph: Path | None, labels: Path | None, reading: Reading) -> None:
+        self.agent = load(model)
+        if graph is not None:
+            with advice_as_flags():
+                self.agent = self.agent.with_graph(splits_of(read_facts(graph, reading)).graph)
+        self.labels = {} if labels is None else labels_of(read_rows(labels, LABELS, reading))
+
+    def entity(self, given: str) -> str:
+        """The entity that has this name or, failing that, this label."""
+        return self._name(given, self.agent.graph.entities)
+
+    def relation(self, given: str) -> str:
+        """The same for a relation. A learned one need not be in the graph."""
+        return given if given in self.agent.relations else self._name(given, self.agent.graph.relations)
+
+    def relations(self, given: list[str] | None) -> list[str]:
+        """The given relations, or else all that were learned."""
+        return list(dict.fromkeys(map(self.relation, given))) if given else self.agent.relations
+
+    def count_known(self, head: str | None, relation: str, tail: str | None) -> int:
+        """How many answers to a question the graph holds."""
+        graph = self.agent.graph
+        start = graph.entities.id(self.entity(str(tail if head is None else head)))
+        is_asked = graph.facts[:, 1] == graph.relations.find([self.relation(relation)])[0]
+        return int((is_asked & (graph.facts[:, 2 if head is None else 0] == start)).sum())
+
+    @cached_property
+    def _owners(self) -> dict[str, list[str]]:
+        owners = defaultdict(list)
+        for name, label in self.labels.items():
+            owners[label].append(name)
+        return owners
+
+    def _name(self, given: str, names: Names) -> str:
+        if given in names:
+            return given
+        owners = [name for name in self._owners.get(given, []) if name in names]
+        if len(owners) > 1:
+            raise ValueError(
+                f"{given!r} is the label of {' and '.join(map(repr, owners))}. Give one of those."
+            )
+        if not owners:
+            labels = [label for name, label in self.labels.items() if name in names]
+            Names(dict.fromkeys(names + labels), names.kind).id(given)  # raises, with the nearest of both
+        return owners[0]

@@ -1,0 +1,72 @@
+"""Options that several commands take."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def file_option(*flags: str, help: str) -> Any:
+    return Option(*flags, metavar="FILE", dir_okay=False, help=help)
+
+
+def _column(role: str) -> Any:
+    return Option(metavar="COLUMN", help=f"The name, or number from 1, of the facts' {role} column.")
+
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `dapath fit` wrote.")]
+GraphFile = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Answer on these facts in place of the model's own, with no refit."),
+]
+LabelsFile = Annotated[
+    Path | None, file_option(help="A table of id and label, to show and to accept in place of opaque ids.")
+]
+Relations = Annotated[
+    list[str] | None, Option("--relation", "-r", metavar="NAME", help="Only this relation. May be repeated.")
+]
+PathCount = Annotated[int, Option("--paths", metavar="N", min=1, help="The most paths for each answer.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
+
+
+@dataclass(frozen=True)
+class Format:
+    """How results are printed: as a table for people, unless one of these is set."""
+
+    json: Annotated[bool, Option("--json", help="Print JSON.")] = False
+    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False
+
+    def __post_init__(self) -> None:
+        if self.json and self.csv:
+            raise ValueError("Give --json or --csv, not both.")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How files of facts are read."""
+
+    head_column: Annotated[str | None, _column("head")] = None
+    relation_column: Annotated[str | None, _column("relation")] = None
+    tail_column: Annotated[str | None, _column("tail")] = None
+    head_type_column: Annotated[str | None, _column("head type")] = None
+    tail_type_column: Annotated[str | None, _column("tail type")] = None
+    header: Annotated[
+        bool | None,
+        Option("--header/--no-header", help="Whether the facts have a header. Found if not given."),
+    ] = None
+    delimiter: Annotated[
+        str | None,
+        Option(metavar="CHARACTER", help=r"Between the facts' cells; \t is a tab. Found if not given."),
+    ] = None
+    encoding: Annotated[str, Option(metavar="NAME", help="Of every text file that is read.")] = "utf-8"
+
+    def options(self) -> dict[str, Any]:
+        """The keywords of the library's readers."""
+        columns = {
+            name.removesuffix("_column"): int(column) if column.isdecimal() else column
+            for name, column in vars(self).items()
+            if name.endswith("_column") and column is not None
+        }
+        delimiter = "\t" if self.delimiter == r"\t" else self.delimiter
+        return columns | {"header": self.header, "delimiter": delimiter, "encoding": self.encoding}
