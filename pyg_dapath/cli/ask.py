@@ -29,7 +29,9 @@ def predict(
         Path | None,
         file_option(help="Many questions: rows of head, relation and tail, with ? for the unknown."),
     ] = None,
-    k: Annotated[int, Option("--top", "-k", metavar="N", min=1, help="How many answers to each question.")] = 10,
+    k: Annotated[
+        int, Option("--top", "-k", metavar="N", min=1, help="How many answers to each question.")
+    ] = 10,
     paths: PathCount = 3,
     include_known: Annotated[
         bool, Option("--include-known", help="Also rank the answers that the graph holds, as if hidden.")

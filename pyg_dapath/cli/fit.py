@@ -1,20 +1,26 @@
 """The fit command."""
 
-import math
 import shlex
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
-from pyg_dapath.cli.options import Format, Reading, Relations, Seed, file_option
+from pyg_dapath.cli.options import (
+    Device,
+    Format,
+    Overrides,
+    Preset,
+    Reading,
+    Relations,
+    Seed,
+    file_option,
+    parse_overrides,
+)
 
 if TYPE_CHECKING:
     from pyg_dapath.graph import Example, KnowledgeGraph, Triple
-
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def fit(
@@ -36,12 +42,10 @@ def fit(
     examples: Annotated[
         Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
     ] = None,
-    preset: Annotated[str, Option(metavar="NAME", help="fast, default, thorough or paper.")] = "default",
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a setting. May be repeated.")
-    ] = None,
+    preset: Preset = "default",
+    settings: Overrides = None,
     seed: Seed = 0,
-    device: Annotated[str, Option(metavar="NAME", help="Where the networks run, such as cuda.")] = "cpu",
+    device: Device = "cpu",
     checkpoint: Annotated[
         Path | None,
         Option(
@@ -57,7 +61,7 @@ def fit(
     from pyg_dapath.cli.files import check_output
     from pyg_dapath.cli.output import print_table
 
-    agent = DAPathAgent(preset, seed, device, **dict(map(_setting, settings or [])))
+    agent = DAPathAgent(preset, seed, device, **parse_overrides(settings))
     graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
     check_output(output, [*sources, valid, examples])
     say(f"{len(graph):,} facts, {graph.num_entities:,} entities, {graph.num_relations:,} relations.")
@@ -78,36 +82,6 @@ def fit(
     else:
         say("No fact was held out, so quality is unmeasured. Give --valid, or use dapath evaluate.")
     print_table(agent.quality.reset_index(), format)
-
-
-def _setting(assignment: str) -> tuple[str, Any]:
-    from pyg_dapath.agents import Settings
-    from pyg_dapath.graph import Names
-
-    name, is_assigned, text = (part.strip() for part in assignment.partition("="))
-    if not is_assigned:
-        raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
-    kinds = get_type_hints(Settings)
-    Names(kinds, "setting").id(name)
-    allowed = getattr(kinds[name], "__args__", (kinds[name],))
-    with suppress(ValueError):
-        value = None if text.lower() == "none" else _literal(text.lower())
-        if type(value) in allowed:
-            return name, value
-        if type(value) is int and float in allowed:
-            return name, float(value)
-    wanted = " or ".join(_KINDS.get(kind, "none") for kind in allowed)
-    raise ValueError(f"{name} must be {wanted}, not {text!r}.")
-
-
-def _literal(text: str) -> bool | int | float:
-    with suppress(ValueError):
-        return int(text)
-    if text in ("true", "false"):
-        return text == "true"
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
 
 
 def _read(

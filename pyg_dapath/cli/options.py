@@ -1,10 +1,14 @@
 """Options that several commands take."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from typer import Argument, Option
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def file_option(*flags: str, help: str) -> Any:
@@ -27,6 +31,11 @@ Relations = Annotated[
     list[str] | None, Option("--relation", "-r", metavar="NAME", help="Only this relation. May be repeated.")
 ]
 PathCount = Annotated[int, Option("--paths", metavar="N", min=1, help="The most paths for each answer.")]
+Preset = Annotated[str, Option(metavar="NAME", help="fast, default, thorough or paper.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a setting. May be repeated.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="Where the networks run, such as cuda.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 
 
@@ -70,3 +79,38 @@ class Reading:
         }
         delimiter = "\t" if self.delimiter == r"\t" else self.delimiter
         return columns | {"header": self.header, "delimiter": delimiter, "encoding": self.encoding}
+
+
+def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
+    """The agent's keywords for some ``--set`` options."""
+    return dict(map(_setting, assignments or []))
+
+
+def _setting(assignment: str) -> tuple[str, Any]:
+    from pyg_dapath.agents import Settings
+    from pyg_dapath.graph import Names
+
+    name, is_assigned, text = (part.strip() for part in assignment.partition("="))
+    if not is_assigned:
+        raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
+    kinds = get_type_hints(Settings)
+    Names(kinds, "setting").id(name)
+    allowed = getattr(kinds[name], "__args__", (kinds[name],))
+    with suppress(ValueError):
+        value = None if text.lower() == "none" else _literal(text.lower())
+        if type(value) in allowed:
+            return name, value
+        if type(value) is int and float in allowed:
+            return name, float(value)
+    wanted = " or ".join(_KINDS.get(kind, "none") for kind in allowed)
+    raise ValueError(f"{name} must be {wanted}, not {text!r}.")
+
+
+def _literal(text: str) -> bool | int | float:
+    with suppress(ValueError):
+        return int(text)
+    if text in ("true", "false"):
+        return text == "true"
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number

@@ -19,7 +19,9 @@ def rules(
     side: Annotated[Literal["head", "tail"], Option(help="The end that the paths lead to.")] = "tail",
     k: Annotated[
         int | None,
-        Option("--top", "-k", metavar="N", min=1, help="How many for each relation: 10, or all for --deeppath."),
+        Option(
+            "--top", "-k", metavar="N", min=1, help="How many for each relation: 10, or all for --deeppath."
+        ),
     ] = None,
     deeppath: Annotated[
         Path | None, file_option(help="Also write one relation's paths as DeepPath's path_to_use.txt.")

@@ -33,7 +33,7 @@ def plot_training(history: Sequence[Event]) -> Picture:
         for stage, name in _CURVES
         if len(rows := events[events["stage"] == stage].dropna(subset=name))
     }
-    losses = events.dropna(subset="relation").groupby("relation")["loss"].mean().nlargest(_MOST_SCORERS_SHOWN)
+    losses = events["loss"].astype(float).groupby(events["relation"]).mean().nlargest(_MOST_SCORERS_SHOWN)
     if not curves and losses.empty:
         raise ValueError("This history has no figures to draw.")
     picture, panels = _panels(len(curves) + (not losses.empty))
@@ -101,7 +101,7 @@ def plot_reward(*rewards: DistanceAwareReward, longest: int = 5) -> Picture:
         for length, row in enumerate(factors, 1):
             places = hops[:length] - 0.4 + (length - 0.5) * width
             shade = str(0.85 - 0.6 * length / longest)
-            axes.bar(places, row[:length], width, color=shade, label=f"f(i, {length})")
+            axes.bar(places.tolist(), row[:length].tolist(), width, color=shade, label=f"f(i, {length})")
         position = reward.position_factor(hops)
         axes.plot(hops, position, "o-", color="tab:red", label="position p(i)")
         axes.plot(hops, reward.length_factor(position.cumsum(0)), "s-", color="tab:blue", label="length g(n)")

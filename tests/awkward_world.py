@@ -1,0 +1,37 @@
+"""One small fitted agent, whose companies have names that every kind of output could take for code."""
+
+from functools import cache
+
+from pyg_dapath import DAPathAgent, KnowledgeGraph
+from pyg_dapath.datasets import demo_graph
+
+FORMULA = "=SUM(A1)"
+RICH_MARKUP = "[/bold]:smile:[red]"
+TERMINAL_CODE = "\x1b[2Jwiped"
+HTML = '"></script><img src=x onerror="document.title=1">'
+MATH = r"$\nosuch{$"
+LONG = "x" * 150 + "END"
+AWKWARD = [FORMULA, RICH_MARKUP, TERMINAL_CODE, HTML, MATH, LONG]
+
+
+@cache
+def world():
+    """The graph and its hidden facts."""
+    demo = demo_graph(150)
+    employers = dict.fromkeys(tail for _, relation, tail in demo.hidden if relation == "works_for")
+    renamed = dict(zip(employers, AWKWARD, strict=False))
+    known, hidden = (
+        [tuple(renamed.get(name, name) for name in fact) for fact in facts]
+        for facts in (demo.graph.triples(), demo.hidden)
+    )
+    return KnowledgeGraph.from_triples(known), hidden
+
+
+@cache
+def fitted():
+    return DAPathAgent("fast", max_hops=3).fit(world()[0], ["works_for", "speaks", "official_language"])
+
+
+def employee_of(company):
+    """Someone whose job at this company is hidden."""
+    return next(head for head, relation, tail in world()[1] if (relation, tail) == ("works_for", company))
