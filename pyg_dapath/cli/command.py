@@ -42,7 +42,7 @@ def _announce_compiling() -> AbstractContextManager[object]:
         def on_start(self, _: object) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                say("Compiling the path engine. This is slow, and happens only on a first run.")
+                say("First run: compiling kernels. This is slow, but later runs reuse them.")
 
         def on_end(self, _: object) -> None:
             pass

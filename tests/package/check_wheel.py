@@ -70,7 +70,7 @@ def test_the_demo_runs_where_nothing_can_be_written_beside_the_package(wheel, tm
     installed = set(package.rglob("*"))
 
     first = run("dapath", "demo", "--people", "100", "--save", "demo")
-    assert "hidden facts" in first.stdout and "Compiling" in first.stderr
-    assert "Compiling" not in run("dapath", "report", "demo/model.dapath").stderr
+    assert "hidden facts" in first.stdout and "compiling" in first.stderr
+    assert "compiling" not in run("dapath", "report", "demo/model.dapath").stderr
     assert 'class="suggestion"' in (tmp_path / "report.html").read_text("utf-8")
     assert set(package.rglob("*")) == installed
