@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar, cast
 
 import numba
@@ -18,8 +19,11 @@ _worker = threading.local()
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, cache the code on disk, and release the GIL while it runs."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(Function, compiler(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # Numba refuses to cache where it can write neither beside the package nor in the home folder.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def subroutine(function: Function) -> Function:

@@ -38,12 +38,13 @@ class Agent:
     preset: str
     seed: int
     settings: Settings
-    _fitted: tuple[KnowledgeGraph, Reasoner] | None = None
+    _fitted: Reasoner | None = None
 
     def _attach(self, model: Model, graph: KnowledgeGraph) -> None:
-        self._fitted = graph, Reasoner(model, graph, self.settings.missing_share)
+        self._fitted = Reasoner(model, graph, self.settings.missing_share)
 
-    def _state(self) -> tuple[KnowledgeGraph, Reasoner]:
+    @property
+    def _reasoner(self) -> Reasoner:
         if self._fitted is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit(graph) first.")
         return self._fitted
@@ -51,11 +52,7 @@ class Agent:
     @property
     def graph(self) -> KnowledgeGraph:
         """The facts that answers are drawn from."""
-        return self._state()[0]
-
-    @property
-    def _reasoner(self) -> Reasoner:
-        return self._state()[1]
+        return self._reasoner.given
 
     @property
     def relations(self) -> list[str]:

@@ -49,7 +49,7 @@ class Verdicts(NamedTuple):
 
 class Reasoner:
     def __init__(self, model: Model, graph: KnowledgeGraph, missing_share: float) -> None:
-        self.model, self.missing_share = model, missing_share
+        self.model, self.given, self.missing_share = model, graph, missing_share
         #: The model's id of each of the given graph's relations, or -1.
         self.relation_ids = Names(model.relations, "relation").find(graph.relations)
         if graph.relations != model.relations:

@@ -21,7 +21,7 @@ def answers(reasoner: Reasoner, step: int, start: int, verdicts: Verdicts, max_p
     for end, *figures, paths in zip(
         *(column.tolist() for column in (*verdicts[1:], known)), reasons, strict=True
     ):
-        evidence: dict = {"paths": paths, "graph": reasoner.graph}
+        evidence: dict = {"paths": paths, "graph": reasoner.given}
         if step % 2:
             found.append(Answer(names[end], relation, names[start], "head", *figures, **evidence))
         else:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from pyg_dapath.cli.ask import explain, predict, suggest
+from pyg_dapath.cli.benchmark import benchmark
 from pyg_dapath.cli.command import command
 from pyg_dapath.cli.demo import demo
 from pyg_dapath.cli.fit import fit
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _function in (demo, fit, predict, explain, suggest, rules, evaluate, report):
+for _function in (demo, fit, predict, explain, suggest, rules, evaluate, report, benchmark):
     app.command()(command(_function))
 
 

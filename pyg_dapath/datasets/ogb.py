@@ -124,7 +124,7 @@ def import_ogb() -> None:
     try:
         import ogb  # noqa: F401
     except ImportError as error:
-        raise ImportError("OGB's evaluator needs ogb: pip install 'pyg-dapath[ogb]'") from error
+        raise ImportError("OGB's evaluator needs ogb: pip install ogb") from error
     finally:
         del sys.modules["outdated"]
         if outdated is not None:

@@ -30,8 +30,8 @@ class Evaluation(Metrics):
     def to_pandas(self) -> pd.DataFrame:
         """A row for each side that was ranked, and one for both."""
         rows = {"head": self.head, "tail": self.tail, "both": self if self.head and self.tail else None}
-        table = pd.DataFrame({side: vars(row) for side, row in rows.items() if row}).T
-        return table[list(Metrics.__annotations__)].infer_objects().rename_axis("side")
+        table = pd.DataFrame.from_dict({side: vars(row) for side, row in rows.items() if row}, orient="index")
+        return table[list(Metrics.__annotations__)].rename_axis("side")
 
     def __str__(self) -> str:
         return self.to_pandas().to_string(float_format="{:.3f}".format)

@@ -131,6 +131,12 @@ def _without_header(path: Path, delimiter: str, rows: list[Row], schema: Schema,
         cause = "too few cells for a row of data. If it is a title, remove it or add a header below it."
         raise error_at(path, rows[0].line, cause)
     width = max(width, len(roles))
+    if len(rows[0].cells) > width and not chosen:
+        cause = (
+            f"{len(rows[0].cells)} cells where {width} were expected. Put quotes around a name that holds the "
+            "delimiter or, if this is a header, give the columns' names or numbers as options."
+        )
+        raise error_at(path, rows[0].line, cause)
     used = [
         at for at in range(width) if width == len(roles) or any(any(row.cells[at : at + 1]) for row in rows)
     ]

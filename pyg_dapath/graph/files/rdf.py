@@ -22,7 +22,7 @@ def read_rdf(path: Path, encoding: str = "utf-8") -> Table:
     try:
         import rdflib
     except ImportError as error:
-        raise ImportError("Reading RDF needs rdflib: pip install 'pyg-dapath[rdf]'") from error
+        raise ImportError("Reading RDF needs rdflib: pip install rdflib") from error
 
     rows: list[list[str]] = []
     blanks: dict[object, int] = {}

@@ -151,7 +151,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
-        raise ImportError("Reading Parquet needs pyarrow: pip install 'pyg-dapath[parquet]'") from error
+        raise ImportError("Reading Parquet needs pyarrow: pip install pyarrow") from error
     with path.open("rb") as file:
         try:
             # Arrow's own types keep 64-bit ids exact.
