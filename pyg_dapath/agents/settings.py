@@ -12,6 +12,8 @@ from pyg_dapath.training.walk_settings import PAPER_WALKS, WalkSettings
 class Settings(RankerSettings, WalkSettings):
     """The defaults are the ``"default"`` preset. Any field can be a keyword of the agent."""
 
+    #: Whether paths may use a relation's other facts. The paper walks on a graph without the relation.
+    keep_relation: bool = True
     #: Caps ``walks`` on a small graph, where a policy soon finds what there is to find.
     walks_per_fact: int = 16
     #: Walk a relation and its mirror as one, and hold their facts out together.
@@ -49,12 +51,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "thorough": {
         "walks": 200_000,
-        "max_paths": 1500,
-        "mined_facts": 1000,
+        "max_paths": 5000,
+        "mined_facts": 4000,
         "search_budget": 20_000,
         "work_budget": 2_000_000,
-        "training_facts": 20_000,
-        "negatives": 64,
+        "training_facts": 40_000,
+        "negatives": 80,
     },
     "paper": PAPER_WALKS
     | {
@@ -62,10 +64,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "merge_twins": False,
         "holdout": 0.0,
         "max_hops": 0,
-        "max_paths": 2000,
         "work_budget": 2_000_000,
         "probability_floor": 1e-6,
-        "mined_facts": 3000,
         "binary_scorer": True,
         "training_facts": 3000,
         "scorer_epochs": 10,

@@ -5,28 +5,25 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pyg_dapath.nn.pooling import CHANNELS, WIDTH, Runs, pool
-import os
-
-X = lambda k, d: type(d)(os.environ.get(k, d))
+from pyg_dapath.nn.pooling import WIDTH, Runs, channels, pool
 
 #: How many ways the precisions of a candidate's paths are summed up.
 VOTES = 4
+# The vote of squared precisions decides until training knows better, so a rare relation acts like a rule set.
+_BASE_VOTE, _BASE_WEIGHT = 1, 4.0
 
 
 class Features(NamedTuple):
     """A batch of candidates, one to a row."""
 
-    paths: Runs
+    paths: Runs  # with two strengths: of walking from the head to the candidate, and back
     votes: Tensor  # [rows, VOTES] log-scaled sums of the precisions of the row's paths
-    profiles: Runs  # the relations that each distinct candidate takes part in
+    profiles: Runs  # the relations that each distinct candidate takes part in, with its log degree in each
     profile_of: Tensor  # [rows]
-    heads: Runs  # the same for each question's head, then one empty row
-    head_of: Tensor  # [rows] the empty row where no path reaches the candidate
 
 
 class PathScorer(nn.Module):
-    """Sums vectors for a candidate's paths, its profile and the head's, and reads a score from the sum.
+    """Sums vectors for a candidate's paths and its profile, and reads a logit from the sum.
 
     A candidate that no path reaches is scored by its profile alone, whatever the head, so ranking a whole
     graph costs no more than following the paths.
@@ -34,38 +31,28 @@ class PathScorer(nn.Module):
 
     def __init__(self, num_paths: int, num_profile_columns: int) -> None:
         super().__init__()
-        self.path_weight = nn.Parameter(torch.zeros(num_paths, CHANNELS, WIDTH))
-        self.profile_weight = nn.Parameter(torch.zeros(num_profile_columns, CHANNELS, WIDTH))
-        self.head_weight = nn.Parameter(torch.zeros(num_profile_columns, CHANNELS, WIDTH))
+        self.path_weight = nn.Parameter(torch.zeros(num_paths, channels(2), WIDTH))
+        self.profile_weight = nn.Parameter(torch.zeros(num_profile_columns, channels(1), WIDTH))
         self.vote_weight = nn.Parameter(torch.zeros(VOTES, WIDTH))
         self.readout = nn.Parameter(torch.zeros(WIDTH))
         self.bias = nn.Parameter(torch.zeros(()))
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
-        with torch.no_grad():
-            for weight in (self.path_weight, self.profile_weight, self.head_weight, self.bias):
-                weight.zero_()
-            self.vote_weight.normal_(0.0, X("VI", 0.1), generator=generator)
-            self.vote_weight[:, 0] = 0.0
-            self.readout.normal_(0.0, X("RI", 0.3), generator=generator)
+        for weight in self.parameters():
+            nn.init.zeros_(weight)
+        nn.init.normal_(self.vote_weight[:, 1:], 0.0, 0.1, generator)
+        nn.init.normal_(self.readout, 0.0, 0.4, generator)
 
     def pool_paths(self, paths: Runs) -> Tensor:
         """``[rows, WIDTH]``: the sum of the vectors of each row's paths."""
         return pool(paths, self.path_weight)
 
     def read(self, pooled: Tensor, features: Features) -> Tensor:
-        """``[rows]`` scores, given the pooled paths."""
+        """``[rows]`` logits, given the pooled paths."""
         summed = torch.addmm(pooled, features.votes, self.vote_weight)
         summed += pool(features.profiles, self.profile_weight).index_select(0, features.profile_of)
-        if X("HEAD", 1):
-            summed += pool(features.heads, self.head_weight).index_select(0, features.head_of)
-        # The most precise paths decide until training knows better, so rare relations act like rule sets.
-        return (
-            summed[:, 0]
-            + summed.tanh() @ self.readout
-            + X("BASE", 4.0) * features.votes[:, X("BV", 1)]
-            + self.bias
-        )
+        linear = summed[:, 0] + _BASE_WEIGHT * features.votes[:, _BASE_VOTE] + self.bias
+        return linear + summed.tanh() @ self.readout
 
     def forward(self, features: Features) -> Tensor:
         return self.read(self.pool_paths(features.paths), features)
@@ -80,10 +67,11 @@ class BinaryPathScorer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(()))
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
-        nn.init.zeros_(self.path_weight)
-        nn.init.zeros_(self.bias)
+        for weight in self.parameters():
+            nn.init.zeros_(weight)
 
     def pool_paths(self, paths: Runs) -> Tensor:
+        """``[rows]``: the sum of the weights of each row's paths."""
         path, ptr, row = (
             torch.as_tensor(x, device=self.bias.device) for x in (paths.feature, paths.ptr, paths.row)
         )

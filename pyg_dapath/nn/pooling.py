@@ -12,27 +12,30 @@ from torch import Tensor
 from pyg_dapath.parallel import kernel
 
 #: The width of a feature's vectors, fixed so that adding one compiles to a few SIMD instructions.
-WIDTH = int(__import__("os").environ.get("WIDTH", 32))
-#: A feature has one vector for being present, one for its strength and one for its relative strength.
-CHANNELS = 3
+WIDTH = 32
 
 
 class Runs(NamedTuple):
-    """Sparse features. A run gives one feature to several rows, with a strength for each."""
+    """Sparse features. A run gives one feature to several rows, with some strengths for each."""
 
     rows: int
     feature: np.ndarray  # [runs]
     gate: np.ndarray  # [runs] scales all that the run adds
-    peak: np.ndarray  # [runs] relative strength is strength over this
+    peak: np.ndarray  # [runs, strengths] a relative strength is the strength over this
     ptr: np.ndarray  # [runs + 1] each run's entries
     row: np.ndarray  # [entries]
-    strength: np.ndarray  # [entries]
+    strength: np.ndarray  # [entries, strengths]
+
+
+def channels(strengths: int) -> int:
+    """A feature has a vector for being present, then one for each strength and one for its relative value."""
+    return 1 + 2 * strengths
 
 
 def pool(runs: Runs, weight: Tensor) -> Tensor:
-    r"""``[rows, WIDTH]``: each entry adds :math:`g\,(w_0 + s\,w_1 + (s / peak)\,w_2)` to its row.
+    r"""``[rows, WIDTH]``: each entry adds :math:`g\,(w_0 + \sum_k s_k\,(w_{2k+1} + w_{2k+2} / peak_k))` to its row.
 
-    ``weight`` is ``[features, CHANNELS, WIDTH]``.
+    ``weight`` is ``[features, channels, WIDTH]``.
     """
     return _CompiledPool.apply(weight, runs) if weight.is_cpu else pool_with_tensors(runs, weight)
 
@@ -42,8 +45,8 @@ def pool_with_tensors(runs: Runs, weight: Tensor) -> Tensor:
     feature, gate, peak, ptr, row, strength = (torch.as_tensor(x, device=weight.device) for x in runs[1:])
     run = torch.repeat_interleave(ptr.diff(), output_size=len(row))
     vectors = weight[feature] * gate[:, None, None]
-    slope = vectors[:, 1] + vectors[:, 2] / peak[:, None]
-    added = vectors[:, 0][run] + strength[:, None] * slope[run]
+    slope = vectors[:, 1::2] + vectors[:, 2::2] / peak[:, :, None]
+    added = vectors[:, 0][run] + (strength[:, :, None] * slope[run]).sum(dim=1)
     return weight.new_zeros(runs.rows, WIDTH).index_add(0, row, added)
 
 
@@ -88,30 +91,37 @@ def _add_row(_: Any, into: Any, i: Any, keep: Any, source: Any, j: Any, scale: A
 @kernel
 def _pool_forward(runs: Runs, weight: np.ndarray, out: np.ndarray) -> None:
     out.fill(0)
-    line = np.zeros((2, WIDTH), np.float32)
+    strengths = runs.peak.shape[1]
+    # What each strength multiplies, then the run's constant part.
+    line = np.zeros((strengths + 1, WIDTH), np.float32)
     for run in range(len(runs.feature)):
-        first, gate = CHANNELS * runs.feature[run], runs.gate[run]
-        _add_row(line, 0, 0.0, weight, first, gate)
-        _add_row(line, 1, 0.0, weight, first + 1, gate)
-        _add_row(line, 1, 1.0, weight, first + 2, gate / runs.peak[run])
+        first, gate = (1 + 2 * strengths) * runs.feature[run], runs.gate[run]
+        _add_row(line, strengths, 0.0, weight, first, gate)
+        for k in range(strengths):
+            _add_row(line, k, 0.0, weight, first + 2 * k + 1, gate)
+            _add_row(line, k, 1.0, weight, first + 2 * k + 2, gate / runs.peak[run, k])
         for entry in range(runs.ptr[run], runs.ptr[run + 1]):
             row = runs.row[np.uint64(entry)]
-            _add_row(out, row, 1.0, line, 0, 1.0)
-            _add_row(out, row, 1.0, line, 1, runs.strength[np.uint64(entry)])
+            _add_row(out, row, 1.0, line, strengths, 1.0)
+            for k in range(strengths):
+                _add_row(out, row, 1.0, line, k, runs.strength[np.uint64(entry), k])
 
 
 @kernel
 def _pool_backward(runs: Runs, grad: np.ndarray, out: np.ndarray) -> None:
     out.fill(0)
-    line = np.zeros((2, WIDTH), np.float32)
+    strengths = runs.peak.shape[1]
+    line = np.zeros((strengths + 1, WIDTH), np.float32)
     for run in range(len(runs.feature)):
-        _add_row(line, 0, 0.0, line, 0, 0.0)
-        _add_row(line, 1, 0.0, line, 1, 0.0)
+        for k in range(strengths + 1):
+            _add_row(line, k, 0.0, line, k, 0.0)
         for entry in range(runs.ptr[run], runs.ptr[run + 1]):
             row = runs.row[np.uint64(entry)]
-            _add_row(line, 0, 1.0, grad, row, 1.0)
-            _add_row(line, 1, 1.0, grad, row, runs.strength[np.uint64(entry)])
-        first, gate = CHANNELS * runs.feature[run], runs.gate[run]
-        _add_row(out, first, 1.0, line, 0, gate)
-        _add_row(out, first + 1, 1.0, line, 1, gate)
-        _add_row(out, first + 2, 1.0, line, 1, gate / runs.peak[run])
+            _add_row(line, strengths, 1.0, grad, row, 1.0)
+            for k in range(strengths):
+                _add_row(line, k, 1.0, grad, row, runs.strength[np.uint64(entry), k])
+        first, gate = (1 + 2 * strengths) * runs.feature[run], runs.gate[run]
+        _add_row(out, first, 1.0, line, strengths, gate)
+        for k in range(strengths):
+            _add_row(out, first + 2 * k + 1, 1.0, line, k, gate)
+            _add_row(out, first + 2 * k + 2, 1.0, line, k, gate / runs.peak[run, k])

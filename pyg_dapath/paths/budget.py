@@ -15,7 +15,7 @@ def affordable(trie: Trie, work: np.ndarray, merit: np.ndarray, count: int, budg
     ends = np.flatnonzero(trie.path >= 0)
     node_of = ends[np.argsort(trie.path[ends])]
     shared = _shared_work(parent, work, np.bincount(node_of, merit > 0, len(parent)))
-    order = np.argsort(-merit / (1 + shared[node_of] * count / budget) ** work[0, 0], kind="stable")
+    order = np.argsort(-merit / np.sqrt(1 + shared[node_of] * count / budget), kind="stable")
     order = order[merit[order] > 0]
     return order[_buy(parent, work.copy(), node_of[order], float(budget))][:count]
 

@@ -15,6 +15,8 @@ ALL_REACHED = -1
 
 # Unseen misses added to a path's record, so that two hits in two tries is not certainty.
 _PRIOR_MISSES = 4.0
+# This share of the wrong answers is drawn evenly, and the rest by the precision of their paths.
+_EVEN_SHARE = 0.25
 
 
 class Evidence(NamedTuple):
@@ -27,17 +29,17 @@ class Evidence(NamedTuple):
     path: np.ndarray  # [runs]
     support: np.ndarray  # [runs] the path's support, without this question
     precision: np.ndarray  # [runs] the path's smoothed precision, without this question
-    peak: np.ndarray  # [runs] the path's largest strength for this question
+    peak: np.ndarray  # [runs, 2] the path's largest strengths for this question
     entry_ptr: np.ndarray  # [runs + 1]
     row: np.ndarray  # [entries]
-    strength: np.ndarray  # [entries] the root of the random-walk probability
+    strength: np.ndarray  # [entries, 2] the roots of the random-walk probabilities from the head, and back
 
     @classmethod
     def without_paths(cls, entities: np.ndarray) -> "Evidence":
         """One question, none of whose candidates is reached."""
-        ids, numbers, start = np.empty(0, np.int32), np.empty(0, np.float32), np.zeros(1, np.int32)
+        ids, numbers, pairs = np.empty(0, np.int32), np.empty(0, np.float32), np.empty((0, 2), np.float32)
         rows = np.array([0, len(entities)]), entities.astype(np.int32), numbers, np.empty(0, np.int64)
-        return cls(*rows, ids, numbers, numbers, numbers, start, ids, numbers)
+        return cls(*rows, ids, numbers, numbers, pairs, np.zeros(1, np.int32), ids, pairs)
 
 
 class Listed(NamedTuple):
@@ -73,20 +75,14 @@ def gather_evidence(
         draws: One uniform number for each question. Giving it means training: known answers get no row.
         measured: Whether each question is among those behind ``statistics``, and so must be taken out.
     """
-    count = len(queries.head)
-    return Evidence(
-        *_gather(
-            terrain,
-            trie,
-            statistics,
-            queries,
-            listed,
-            extra,
-            np.zeros(0) if draws is None else draws,
-            np.zeros(count, bool) if measured is None else measured,
-            new_trail(terrain.walked, trie),
-        )
-    )
+    training = np.zeros(0) if draws is None else draws
+    measured = np.zeros(len(queries.head), bool) if measured is None else measured
+    trail = new_trail(terrain.walked, trie)
+    found = Evidence(*_gather(terrain, trie, statistics, queries, listed, extra, training, measured, trail))
+    if draws is None:
+        return found
+    # Training keeps its evidence, so it should not hold on to the buffers' spare room.
+    return Evidence(*(column.copy() for column in found))
 
 
 @subroutine
@@ -109,33 +105,52 @@ def _rate_runs(
     measured: bool,
     out: np.ndarray,
 ) -> None:
-    """Write each run's support, precision and largest probability to ``out``."""
+    """Write each run's support, precision and two largest probabilities to ``out``."""
     for run in range(runs):
         support, reach = statistics.support[trail.path[run]], statistics.reach[trail.path[run]]
-        peak = np.float32(0)
+        forth, back = np.float32(0), np.float32(1e-30)
         for entry in range(trail.ptr[run], trail.ptr[run + 1]):
-            peak = max(peak, trail.probability[np.uint64(entry)])
+            forth = max(forth, trail.probability[np.uint64(entry), 0])
+            back = max(back, trail.probability[np.uint64(entry), 1])
         if measured:
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
                 entity = trail.entity[np.uint64(entry)]
                 support -= np.float32(entity == answer)
                 reach -= np.float32((trail.known_for[entity] != head + 1) | (entity == answer))
-        out[run, 0], out[run, 1], out[run, 2] = support, support / (max(reach, support) + _PRIOR_MISSES), peak
+        out[run, 0], out[run, 1] = support, support / (max(reach, support) + _PRIOR_MISSES)
+        out[run, 2], out[run, 3] = forth, back
 
 
 @subroutine
-def _weigh_reached(
-    trail: Trail, runs: int, ratings: np.ndarray, reached: np.ndarray, vote: np.ndarray
+def _drawing_chances(
+    trail: Trail,
+    runs: int,
+    ratings: np.ndarray,
+    head: int,
+    answer: int,
+    wanted: int,
+    reached: np.ndarray,
+    chance: np.ndarray,
 ) -> int:
-    """List the reached entities, with a rough score for each in ``vote``."""
+    """List the reached entities, and give the wrong answers among them chances that add up to about ``wanted``."""
     count = 0
     for run in range(runs):
         scale = ratings[run, 1] / ratings[run, 2]
         for entry in range(trail.ptr[run], trail.ptr[run + 1]):
             entity = trail.entity[np.uint64(entry)]
             reached[count] = entity
-            count += vote[entity] == 0
-            vote[entity] += scale * trail.probability[np.uint64(entry)] + np.float32(1e-9)
+            count += chance[entity] == 0
+            chance[entity] += scale * trail.probability[np.uint64(entry), 0] + np.float32(1e-9)
+    total, wrong = 0.0, 0
+    for entity in reached[:count]:
+        if trail.known_for[entity] == head + 1 or entity == answer:
+            chance[entity] = 0.0
+        total += chance[entity]
+        wrong += chance[entity] > 0
+    for entity in reached[:count]:
+        if chance[entity] > 0:
+            mixed = (1 - _EVEN_SHARE) * chance[entity] / total + _EVEN_SHARE / wrong
+            chance[entity] = 1.0 if wrong <= wanted else min(1.0, wanted * mixed)
     return count
 
 
@@ -151,7 +166,7 @@ def _gather(
     measured: np.ndarray,
     trail: Trail,
 ) -> tuple[np.ndarray, ...]:
-    entities, count, training = len(trail.carried), len(queries.head), len(draws) > 0
+    entities, count = len(trail.known_for), len(queries.head)
     row_ptr, listed_row = np.zeros(count + 1, np.int64), np.empty(len(listed.entity), np.int64)
     entity, inclusion = np.empty(0, np.int32), np.empty(0, np.float32)
     path, entry_ptr = np.empty(0, np.int32), np.zeros(1, np.int32)
@@ -159,13 +174,13 @@ def _gather(
     row, strength = np.empty(0, np.int32), np.empty(0, np.float32)
     # 1 + the entity's latest row; rows only grow, so earlier questions need no clearing.
     row_after = np.zeros(entities, np.int32)
-    vote, reached = np.zeros(entities, np.float32), np.empty(entities + 1, np.uint32)
-    ratings = np.empty((len(trie.step), 3), np.float32)
+    chance, reached = np.zeros(entities, np.float32), np.empty(entities + 1, np.uint32)
+    ratings = np.empty((len(trie.step), 4), np.float32)
     rows, kept_runs, entries = 0, 0, 0
     for query in range(count):
         head, answer, first_row = queries.head[query], queries.answer[query], rows
-        runs = follow(terrain.walked, trie, queries, query, trail)
-        if training:
+        runs = follow(terrain, trie, queries, query, trail)
+        if len(draws):
             mark_known(terrain.stored, queries, query, trail.known_for)
         _rate_runs(trail, runs, statistics, head, answer, measured[query], ratings)
         found = np.int64(trail.ptr[runs])
@@ -183,34 +198,25 @@ def _gather(
             listed_row[i] = row_after[candidate] - 1
 
         if extra > 0:
-            distinct = _weigh_reached(trail, runs, ratings, reached, vote)
-            total, candidates = 0.0, 0
-            for i in range(distinct):
-                if trail.known_for[reached[i]] == head + 1 or reached[i] == answer:
-                    vote[reached[i]] = 0.0
-                total += vote[reached[i]]
-                candidates += vote[reached[i]] > 0
             # Systematic sampling: one draw, then every time the running sum of chances passes a whole number.
             passed = draws[query]
-            for i in range(distinct):
-                other = reached[i]
-                if vote[other] > 0:
-                    chance = min(1.0, extra * (0.75 * vote[other] / total + 0.25 / candidates))
-                    chance = 1.0 if candidates <= extra else chance
-                    vote[other] = 0.0
-                    passed += chance
-                    if passed >= 1.0:
-                        passed -= 1.0
-                        if row_after[other] <= first_row:
-                            entity[rows], row_after[other] = other, rows + 1
-                            rows += 1
-                    if row_after[other] > first_row:
-                        inclusion[row_after[other] - 1] = chance
+            for other in reached[
+                : _drawing_chances(trail, runs, ratings, head, answer, extra, reached, chance)
+            ]:
+                passed += chance[other]
+                if passed >= 1.0:
+                    passed -= 1.0
+                    if row_after[other] <= first_row:
+                        entity[rows], row_after[other] = other, rows + 1
+                        rows += 1
+                if row_after[other] > first_row:
+                    inclusion[row_after[other] - 1] = chance[other]
+                chance[other] = 0.0
 
         path, entry_ptr = _grown(path, kept_runs, runs), _grown(entry_ptr, kept_runs + 1, runs)
         support, precision = _grown(support, kept_runs, runs), _grown(precision, kept_runs, runs)
-        peak = _grown(peak, kept_runs, runs)
-        row, strength = _grown(row, entries, found), _grown(strength, entries, found)
+        peak = _grown(peak, 2 * kept_runs, 2 * runs)
+        row, strength = _grown(row, entries, found), _grown(strength, 2 * entries, 2 * found)
         for run in range(runs):
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
                 other = trail.entity[np.uint64(entry)]
@@ -220,11 +226,14 @@ def _gather(
                     entity[rows], inclusion[rows], row_after[other] = other, 1.0, rows + 1
                     rows += 1
                 row[np.uint64(entries)] = row_after[other] - 1
-                strength[np.uint64(entries)] = np.sqrt(trail.probability[np.uint64(entry)])
+                for way in range(2):
+                    strength[np.uint64(2 * entries + way)] = np.sqrt(trail.probability[np.uint64(entry), way])
                 entries += 1
             if entries > entry_ptr[kept_runs]:
-                path[kept_runs], support[kept_runs] = trail.path[run], ratings[run, 0]
-                precision[kept_runs], peak[kept_runs] = ratings[run, 1], np.sqrt(ratings[run, 2])
+                path[kept_runs] = trail.path[run]
+                support[kept_runs], precision[kept_runs] = ratings[run, 0], ratings[run, 1]
+                for way in range(2):
+                    peak[2 * kept_runs + way] = np.sqrt(ratings[run, 2 + way])
                 kept_runs += 1
                 entry_ptr[kept_runs] = entries
         row_ptr[query + 1] = rows
@@ -236,8 +245,8 @@ def _gather(
         path[:kept_runs],
         support[:kept_runs],
         precision[:kept_runs],
-        peak[:kept_runs],
+        peak[: 2 * kept_runs].reshape((kept_runs, 2)),
         entry_ptr[: kept_runs + 1],
         row[:entries],
-        strength[:entries],
+        strength[: 2 * entries].reshape((entries, 2)),
     )

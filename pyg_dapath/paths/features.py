@@ -4,103 +4,100 @@ import numpy as np
 import torch
 
 from pyg_dapath.graph import Index
-from pyg_dapath.nn.path_scorer import VOTES, BinaryPathScorer, Features, PathScorer, X
+from pyg_dapath.nn.path_scorer import VOTES, BinaryPathScorer, Features, PathScorer
 from pyg_dapath.nn.pooling import Runs
 from pyg_dapath.parallel import kernel
 from pyg_dapath.paths.evidence import Evidence
 from pyg_dapath.paths.queries import Queries, hidden_end
 
 # A path with this much support has half the say of a well-attested one.
-_HALF_SUPPORT = X("HS", 3.0)
+_HALF_SUPPORT = 3.0
 # Precisions below this all count as about nothing.
-_LEAST_PRECISION = X("LP", 1e-3)
+_LEAST_PRECISION = 1e-3
+# Profiles are many and dense, and would be overfitted at full strength.
+_PROFILE_GATE = 0.4
 
 
 def build_features(
     stored: Index, profile_steps: np.ndarray, queries: Queries, evidence: Evidence, device: torch.device
 ) -> Features:
     """``profile_steps`` are the steps whose degrees make up a profile, after the total degree."""
-    rows, count = len(evidence.entity), len(queries.head)
-    column_of = np.zeros(stored.num_steps, np.int32)
-    column_of[profile_steps] = 1 + np.arange(len(profile_steps))
-
-    def profiles(entities: np.ndarray, asked_by: np.ndarray, size: int) -> Runs:
-        ptr, row, degree = _profiles(stored, column_of, len(profile_steps) + 1, queries, entities, asked_by)
-        columns = np.arange(len(ptr) - 1, dtype=np.int32)
-        ones = np.ones(len(columns), np.float32)
-        return Runs(size, columns, ones, ones * np.inf, ptr, row, np.log(degree) / X("LD", 2.0))
-
+    columns, column_of = len(profile_steps) + 1, np.zeros(stored.num_steps, np.int32)
+    column_of[profile_steps] = np.arange(1, columns)
     profile_of, entities, asked_by = _distinct(
         evidence.row_ptr, evidence.entity, queries, stored.num_entities
     )
-    votes, reached = _tally(evidence)
+    ptr, row, degree = _profiles(stored, column_of, columns, queries, entities, asked_by)
+    profiles = Runs(
+        rows=len(entities),
+        feature=np.arange(columns, dtype=np.int32),
+        gate=np.full(columns, _PROFILE_GATE, np.float32),
+        peak=np.full((columns, 1), np.inf, np.float32),
+        ptr=ptr,
+        row=row,
+        strength=np.log(degree).reshape(-1, 1) / 2,
+    )
     # The empty path marks the head itself, which matters most where it is never the answer.
     gate = np.where(evidence.path == 0, 1, evidence.support / (evidence.support + _HALF_SUPPORT))
-    query_of = np.repeat(np.arange(count), np.diff(evidence.row_ptr))
+    paths = Runs(
+        len(evidence.entity),
+        evidence.path,
+        gate,
+        evidence.peak,
+        evidence.entry_ptr,
+        evidence.row,
+        evidence.strength,
+    )
     return Features(
-        paths=Runs(
-            rows, evidence.path, gate, evidence.peak, evidence.entry_ptr, evidence.row, evidence.strength
-        ),
-        votes=_log_scaled(votes).to(device),
-        profiles=profiles(entities, asked_by, len(entities)),
-        profile_of=torch.from_numpy(profile_of).to(device),
-        heads=profiles(queries.head, np.arange(count), count + 1),
-        head_of=torch.from_numpy(np.where(reached, query_of, count)).to(device),
+        paths, _log_scaled(_tally(evidence)).to(device), profiles, torch.from_numpy(profile_of).to(device)
     )
 
 
 def path_weights(
     scorer: PathScorer | BinaryPathScorer, features: Features, evidence: Evidence, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each path to each ``wanted`` row: the row, the path, and the score that the row loses without it."""
+    """For each path to each ``wanted`` row: the row, the path, and the logit that the row loses without it."""
     entries = np.flatnonzero(wanted[evidence.row])
     row, alone = evidence.row[entries], np.arange(len(entries), dtype=np.int32)
     ptr, strength = np.searchsorted(entries, evidence.entry_ptr).astype(np.int32), evidence.strength[entries]
     # With a row for each entry, sums over paths become each path's own part of the sum.
     own_runs = features.paths._replace(rows=len(row), ptr=ptr, row=alone, strength=strength)
-    own_votes, _ = _tally(evidence._replace(entity=alone, entry_ptr=ptr, row=alone, strength=strength))
+    own_votes = _tally(evidence._replace(entity=alone, entry_ptr=ptr, row=alone, strength=strength))
     other_votes = np.stack([np.bincount(row, own)[row] - own for own in own_votes.T], axis=1).clip(0)
     device = features.votes.device
-    owner, is_last = (
-        torch.from_numpy(row).long().to(device),
-        torch.from_numpy(np.bincount(row)[row] == 1).to(device),
-    )
-    without = features._replace(
-        votes=_log_scaled(other_votes.astype(np.float32)).to(device),
-        profile_of=features.profile_of[owner],
-        head_of=features.head_of[owner].masked_fill(is_last, features.heads.rows - 1),
-    )
+    owner = torch.from_numpy(row).long().to(device)
+    votes = _log_scaled(other_votes.astype(np.float32)).to(device)
+    without = features._replace(votes=votes, profile_of=features.profile_of[owner])
     with torch.no_grad():
         pooled = scorer.pool_paths(features.paths)
-        lost = scorer.read(pooled, features)[owner] - scorer.read(
-            pooled[owner] - scorer.pool_paths(own_runs), without
-        )
+        remaining = scorer.read(pooled[owner] - scorer.pool_paths(own_runs), without)
+        lost = scorer.read(pooled, features)[owner] - remaining
     return row, np.repeat(evidence.path, np.diff(ptr)), lost.cpu().numpy()
 
 
 def _log_scaled(votes: np.ndarray) -> torch.Tensor:
     """Each sum of k-th powers, from 0 for no path to about 1 for a certain one."""
-    powers = np.array([1, 2, 4, 2], np.float32)
-    least = np.float32(_LEAST_PRECISION)
+    powers, least = np.array([1, 2, 4, 2], np.float32), np.float32(_LEAST_PRECISION)
     return torch.from_numpy(np.log(1 + votes / least**powers) / (powers * -np.log(least)))
 
 
 @kernel
-def _tally(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    rows = len(evidence.entity)
-    votes, reached = np.zeros((rows, VOTES), np.float32), np.zeros(rows, np.bool_)
+def _tally(evidence: Evidence) -> np.ndarray:
+    """Sum each row's precisions, their squares, their fourth powers, and their squares by relative probability."""
+    votes = np.zeros((len(evidence.entity), VOTES), np.float32)
     for run in range(len(evidence.path)):
         precision = evidence.precision[run]
-        squared = precision * precision
-        slope = precision / evidence.peak[run]
+        squared, slope = precision * precision, precision / evidence.peak[run, 0]
         for entry in range(evidence.entry_ptr[run], evidence.entry_ptr[run + 1]):
-            row, strength = np.uint64(evidence.row[np.uint64(entry)]), evidence.strength[np.uint64(entry)]
+            row, relative = (
+                np.uint64(evidence.row[np.uint64(entry)]),
+                slope * evidence.strength[np.uint64(entry), 0],
+            )
             votes[row, 0] += precision
             votes[row, 1] += squared
             votes[row, 2] += squared * squared
-            votes[row, 3] += (slope * strength) * (slope * strength)
-            reached[row] = True
-    return votes, reached
+            votes[row, 3] += relative * relative
+    return votes
 
 
 @kernel

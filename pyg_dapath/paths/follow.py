@@ -7,7 +7,7 @@ import numpy as np
 from pyg_dapath.graph import Index
 from pyg_dapath.parallel import subroutine
 from pyg_dapath.paths.lookup import edge_range
-from pyg_dapath.paths.queries import Queries, hidden_end
+from pyg_dapath.paths.queries import Queries, Terrain, hidden_end
 from pyg_dapath.paths.trie import Trie
 
 #: One question stops following paths, the longest first, once they have reached this many entities in all.
@@ -20,14 +20,14 @@ class Trail(NamedTuple):
     path: np.ndarray  # [runs]
     ptr: np.ndarray  # [runs + 1] each path's entries
     entity: np.ndarray  # [entries]
-    probability: np.ndarray  # [entries]
+    probability: np.ndarray  # [entries, 2] of walking from the head to the entity, and of walking back
     work: np.ndarray  # [nodes, 2] the effort of reaching and of leaving each node so far, in edges crossed
-    carried: np.ndarray  # [entities] the probability arriving at the current node; zero between nodes
+    carried: np.ndarray  # [entities, 2] the probabilities arriving at the current node; zero between nodes
     wanted: np.ndarray  # [steps + 1] the current entity's groups that lead to a child
     child_of: np.ndarray  # [steps] the current node's child for each step, or 0
     last_hop: np.ndarray  # [nodes] the end of each node's list of pending hops, or -1
     hop: np.ndarray  # [hops, 4] (first edge, end of edges, hidden end, previous hop of the list)
-    hop_probability: np.ndarray  # [hops] what each edge of the group carries
+    hop_probability: np.ndarray  # [hops, 2] what each edge of the group carries
     known_for: np.ndarray  # [entities] 1 + the last head that the entity was a known answer of
 
 
@@ -38,20 +38,20 @@ def new_trail(index: Index, trie: Trie) -> Trail:
         path=np.empty(nodes, np.int32),
         ptr=np.zeros(nodes + 1, np.int32),
         entity=np.empty(room, np.uint32),
-        probability=np.empty(room, np.float32),
+        probability=np.empty((room, 2), np.float32),
         work=np.zeros((nodes, 2)),
-        carried=np.zeros(index.num_entities, np.float32),
+        carried=np.zeros((index.num_entities, 2), np.float32),
         wanted=np.empty(index.num_steps + 1, np.uint32),
         child_of=np.zeros(index.num_steps, np.int32),
         last_hop=np.empty(nodes, np.int32),
         hop=np.empty((room, 4), np.int32),
-        hop_probability=np.empty(room, np.float32),
+        hop_probability=np.empty((room, 2), np.float32),
         known_for=np.zeros(index.num_entities, np.int32),
     )
 
 
 @subroutine
-def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail) -> int:
+def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Trail) -> int:
     """Fill the trail for one question, and return the number of paths that reached something.
 
     A walk picks uniformly among the edges of each step, and is lost if it comes back to the head.
@@ -59,10 +59,11 @@ def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail)
     head, answer, hidden = queries.head[query], queries.answer[query], queries.hidden_walked[query]
     # Unsigned indices spare Numba its check for negative ones, in loops that do little else.
     unsigned = np.uint64
-    group_ptr, group_step, edge_ptr, target, inverse = index
+    group_ptr, group_step, edge_ptr, target, inverse = terrain.walked
+    back_chance = terrain.back_chance
     _, ptr, entity, probability, work, carried, wanted, child_of, last_hop, hop, hop_probability, _ = trail
     last_hop[:] = -1
-    entity[0], probability[0] = head, 1.0
+    entity[0], probability[0, 0], probability[0, 1] = head, 1.0, 1.0
     runs, hops = 0, 0
     for node in range(len(trie.step)):
         pending = last_hop[node]
@@ -72,22 +73,30 @@ def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail)
         if start + len(carried) >= len(entity):
             break
         # The loops count matches instead of branching on them, which the processor could not predict.
-        stop, spent, carried[head] = start, 0, 1.0
+        stop, spent, carried[head, 0] = start, 0, 1.0
         while pending >= 0:
             low, high, barred = hop[pending, 0], hop[pending, 1], hop[pending, 2]
-            each, pending = hop_probability[pending], hop[pending, 3]
+            forth, back, pending = hop_probability[pending, 0], hop_probability[pending, 1], hop[pending, 3]
             spent += 10 + high - low
             for edge in range(low, high):
                 reached = target[unsigned(edge)]
                 if reached != barred:
-                    before = carried[unsigned(reached)]
-                    carried[unsigned(reached)] = before + each
+                    before = carried[unsigned(reached), 0]
+                    carried[unsigned(reached), 0] = before + forth
+                    carried[unsigned(reached), 1] += back * back_chance[unsigned(edge)]
                     entity[unsigned(stop)] = reached
                     stop += before == 0
-        carried[head] = 0.0
+        carried[head, 0] = carried[head, 1] = 0.0
+        if answer >= 0 and carried[answer, 0] > 0:
+            # A hidden edge must not count among the answer's ways back.
+            undo = inverse[trie.step[node]]
+            if hidden_end(inverse, hidden, head, answer, answer, undo) >= 0:
+                first, last = edge_range(terrain.walked, answer, undo)
+                carried[answer, 1] *= (last - first) / (last - first - 1)
         for entry in range(start, stop):
-            probability[unsigned(entry)] = carried[entity[unsigned(entry)]]
-            carried[entity[unsigned(entry)]] = 0.0
+            for way in range(2):
+                probability[unsigned(entry), way] = carried[entity[unsigned(entry)], way]
+                carried[entity[unsigned(entry)], way] = 0.0
         stop += node == 0
         work[node, 0] += spent + 8 * (stop - start)
 
@@ -96,7 +105,7 @@ def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail)
         for child in range(first_child, children_end):
             child_of[trie.step[child]] = child
         for entry in range(start, stop if children_end > first_child else start):
-            source, arrived, matches = entity[unsigned(entry)], probability[unsigned(entry)], 0
+            source, arrived, matches = entity[unsigned(entry)], probability[unsigned(entry), 0], 0
             spent += 10 + group_ptr[unsigned(source + 1)] - group_ptr[source]
             for group in range(group_ptr[source], group_ptr[unsigned(source + 1)]):
                 wanted[unsigned(matches)] = group
@@ -115,7 +124,8 @@ def follow(index: Index, trie: Trie, queries: Queries, query: int, trail: Trail)
                 if 0 < choices * trie.floor <= arrived and hops < len(hop):
                     child, row = unsigned(child_of[unsigned(step)]), unsigned(hops)
                     hop[row, 0], hop[row, 1], hop[row, 2], hop[row, 3] = low, high, barred, last_hop[child]
-                    hop_probability[row], last_hop[child] = arrived / np.float32(choices), hops
+                    hop_probability[row, 0], last_hop[child] = arrived / np.float32(choices), hops
+                    hop_probability[row, 1] = probability[unsigned(entry), 1]
                     hops += 1
         for child in range(first_child, children_end):
             child_of[trie.step[child]] = 0

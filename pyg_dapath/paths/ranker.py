@@ -40,7 +40,7 @@ class Ranker:
 
     @property
     def device(self) -> torch.device:
-        return self.scorer.path_weight.device
+        return self.scorer.bias.device
 
     def gather(self, terrain: Terrain, queries: Queries, listed: Listed, extra: int) -> Evidence:
         return gather_evidence(terrain, self.trie, self.statistics, queries, listed, extra)

@@ -48,10 +48,10 @@ def _count(
     for query in range(len(queries.head)):
         mark_known(terrain.stored, queries, query, trail.known_for)
         mark, answer = queries.head[query] + 1, queries.answer[query]
-        for run in range(follow(terrain.walked, trie, queries, query, trail)):
+        for run in range(follow(terrain, trie, queries, query, trail)):
             candidates, total, on_answer = 0, np.float32(0), np.float32(0)
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
-                entity, probability = trail.entity[np.uint64(entry)], trail.probability[np.uint64(entry)]
+                entity, probability = trail.entity[np.uint64(entry)], trail.probability[np.uint64(entry), 0]
                 is_candidate = (trail.known_for[entity] != mark) | (entity == answer)
                 candidates += is_candidate
                 total += probability * is_candidate

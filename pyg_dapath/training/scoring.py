@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pyg_dapath.nn.path_scorer import BinaryPathScorer, Features, PathScorer, X
+from pyg_dapath.nn.path_scorer import BinaryPathScorer, Features, PathScorer
+
+_LEAST_UPDATES = 30
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,13 @@ class ScorerSettings:
     #: The paper's single layer over binary path features, trained on the labels alone.
     binary_scorer: bool = False
     #: The most facts learned from.
-    training_facts: int = 8000
+    training_facts: int = 12_000
     #: Wrong answers drawn for each fact from the entities that its paths reach.
     negatives: int = 40
     #: Passes over those facts.
     scorer_epochs: int = 6
     #: Adam's first learning rate, which falls to zero.
-    scorer_learning_rate: float = 0.02
+    scorer_learning_rate: float = 0.03
     #: The precision of the weights' Gaussian prior.
     scorer_l2: float = 10.0
 
@@ -33,8 +35,12 @@ class Batch(NamedTuple):
     features: Features
     query_of: Tensor  # [rows]
     weight: Tensor  # [rows] how many candidates the row stands for
-    is_answer: Tensor  # [rows] at most one for each question
-    questions: int
+    is_answer: Tensor  # [rows] 1 or 0
+    has_answer: Tensor  # [questions] 1 or 0
+
+    @property
+    def questions(self) -> int:
+        return len(self.has_answer)
 
 
 def log_totals(scores: Tensor, batch: Batch) -> Tensor:
@@ -46,10 +52,14 @@ def log_totals(scores: Tensor, batch: Batch) -> Tensor:
 
 
 def batch_loss(scores: Tensor, batch: Batch, listwise: float, pointwise: float) -> Tensor:
-    """Softmax loss within each question, and logistic loss, which makes scores comparable across questions."""
-    ranking = (log_totals(scores, batch)[batch.query_of[batch.is_answer]] - scores[batch.is_answer]).sum()
-    labels = binary_cross_entropy_with_logits(scores, batch.is_answer.float(), batch.weight, reduction="sum")
-    return (listwise * ranking + pointwise * labels) / batch.questions
+    """Softmax loss within each question, and logistic loss on each label."""
+    ranking = log_totals(scores, batch) * batch.has_answer
+    loss = listwise * (ranking.sum() - scores @ batch.is_answer)
+    if pointwise:
+        loss += pointwise * binary_cross_entropy_with_logits(
+            scores, batch.is_answer, batch.weight, reduction="sum"
+        )
+    return loss / batch.questions
 
 
 def fit_scorer(
@@ -68,29 +78,19 @@ def fit_scorer(
     optimizer = torch.optim.Adam(
         [{"params": tables, "weight_decay": decay}, {"params": others}],
         betas=(0.9, 0.99),
-        eps=X("EPS", 1e-3),
+        eps=1e-3,
         fused=True,
     )
-    epochs = max(settings.scorer_epochs, X("MINSTEPS", 30) // len(batches))
+    epochs = max(settings.scorer_epochs, _LEAST_UPDATES // len(batches))
     order = np.concatenate([rng.permutation(len(batches)) for _ in range(epochs)])
     losses = []
     for done, chosen in enumerate(order):
         for group in optimizer.param_groups:
             group["lr"] = settings.scorer_learning_rate * (1 - done / len(order))
         batch = batches[chosen]
-        features = batch.features
-        if drop := X("DROP", 0.0):
-            paths = features.paths
-            features = features._replace(
-                paths=paths._replace(
-                    gate=paths.gate * (rng.random(len(paths.gate), np.float32) > drop) / np.float32(1 - drop)
-                )
-            )
-        loss = batch_loss(scorer(features), batch, float(not settings.binary_scorer), pointwise)
+        loss = batch_loss(scorer(batch.features), batch, float(not settings.binary_scorer), pointwise)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         losses.append(loss.detach())
-    # Half precision halves the model file, and rounding now makes the saved model the same as this one.
-    scorer.half().float().requires_grad_(False).zero_grad()
     return float(torch.stack(losses[-len(batches) :]).mean())

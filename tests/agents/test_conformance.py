@@ -45,7 +45,8 @@ def test_predict_is_the_top_of_score_all(agent, questions, side):
         torch.testing.assert_close(
             found, scores[graph.entities.ids(a.entity for a in answers)], atol=1e-4, rtol=0
         )
-        shares = scores[is_open].softmax(0).topk(20).values
+        assert scores[is_open].sigmoid().sum().item() == pytest.approx(1, abs=1e-3)
+        shares = scores[is_open].sigmoid().topk(20).values
         assert [answer.share for answer in answers] == pytest.approx(shares.tolist(), abs=1e-4)
 
 

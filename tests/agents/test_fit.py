@@ -73,11 +73,11 @@ def test_a_weight_is_the_score_lost_without_the_path(agent, demo):
     assert len(paths) > 1
     for run in range(len(paths)):
         columns = ("path", "support", "precision", "peak", "row", "strength")
-        lacking = {name: np.delete(getattr(evidence, name), run) for name in columns}
+        lacking = {name: np.delete(getattr(evidence, name), run, axis=0) for name in columns}
         score = ranker.score(
             reasoner.terrain, query, evidence._replace(entry_ptr=evidence.entry_ptr[:-1], **lacking)
         )
-        assert agent.score([(head, relation, tail)]).item() - score[0] == pytest.approx(
+        assert ranker.score(reasoner.terrain, query, evidence)[0] - score[0] == pytest.approx(
             weights[run], abs=1e-3
         )
     assert agent.explain(head, relation, tail).paths[0].weight in weights.tolist()

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -34,12 +36,13 @@ def unmeasured(paths):
     return PathStatistics(*np.ones((2, len(paths)), np.float32))
 
 
-def followed(terrain, paths, query, floor=NO_FLOOR):
+def followed(terrain, paths, query, floor=NO_FLOOR, way=0):
     """{(path, entity): probability} of one question."""
     found = gather_evidence(terrain, build_trie(paths, floor), unmeasured(paths), query, NOBODY, ALL_REACHED)
     path = np.repeat(found.path, np.diff(found.entry_ptr))
     return {
-        (paths[p], found.entity[r]): s**2 for p, r, s in zip(path, found.row, found.strength, strict=True)
+        (paths[p], found.entity[r]): s**2
+        for p, r, s in zip(path, found.row, found.strength[:, way], strict=True)
     }
 
 
@@ -49,6 +52,17 @@ def test_following_equals_brute_force_on_the_graph_without_the_fact(case, random
     paths = [path for path in all_paths(terrain.stored.num_steps, 3) if random.random() < 0.7 or not path]
     expected = {(path, e): p for path in paths for e, p in reached(edges, query.head[0], path).items()}
     assert followed(terrain, paths, query) == pytest.approx(expected, rel=1e-5)
+
+
+@given(hidden_facts())
+def test_the_way_back_equals_brute_force(case):
+    terrain, query, edges = case
+    paths, expected = all_paths(terrain.stored.num_steps, 3), Counter()
+    for path in paths:
+        for walk, _ in chains(edges, query.head[0], path):
+            ways_back = [len(edges[entity, step ^ 1]) for entity, step in zip(walk[1:], path, strict=True)]
+            expected[path, walk[-1]] += 1 / np.prod(ways_back)
+    assert followed(terrain, paths, query, way=1) == pytest.approx(dict(expected), rel=1e-5)
 
 
 @given(hidden_facts())
