@@ -102,7 +102,6 @@ def skill_record(skill: Skill) -> Record:
             "profile_steps": ranker.profile_steps,
             "mean_reached": ranker.mean_reached,
             "loops": ranker.loops,
-            "relative": ranker.relative,
             "scale": ranker.scale,
             # Training leaves the weights rounded to half precision.
             "scorer": {name: x.astype(np.float16) for name, x in _arrays(ranker.scorer).items()},

@@ -47,6 +47,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "work_budget": 80_000,
         "training_facts": 600,
         "negatives": 24,
+        "scorer_epochs": 6,
     },
     "default": {},
     "thorough": {

@@ -31,7 +31,6 @@ class Ranker:
     scorer: PathScorer | BinaryPathScorer
     mean_reached: float  # about how many entities the paths reach for a question
     loops: bool  # whether an entity is ever its own answer
-    relative: bool  # whether logits were trained only against others of the same question
     scale: float = 1.0  # calibrates the softmax of the scores
 
     @cached_property
@@ -58,8 +57,8 @@ class Ranker:
 
         ``competes`` says whether the candidate is among those summed in ``log_total``.
         """
-        if not self.relative:
-            return logit
+        if isinstance(self.scorer, BinaryPathScorer):
+            return logit  # the paper ranks facts by its classifier's own output
         log_share = logit - log_total
         others = 1 - np.exp(np.minimum(log_share, 0)) * competes
         return (log_share - np.log(np.maximum(others, 1e-13))).astype(np.float32)

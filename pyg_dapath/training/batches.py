@@ -14,7 +14,7 @@ from pyg_dapath.training.scoring import Batch, ScorerSettings
 _BACKGROUND_DRAWS = 20
 _MOST_GIVEN_NEGATIVES = 200
 # Beside the user's negatives, all other entities together count as this many, so that they too rank low.
-_UNLISTED_NEGATIVES = 3.0
+_UNLISTED_NEGATIVES = 0.5
 _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
 
 

@@ -21,7 +21,7 @@ from pyg_dapath.training.sharing import shared_path_weights
 # A profile has the steps commonest among the heads, among the answers, and in the whole graph.
 _PROFILE_STEPS = (40, 40, 10)
 # How much the user's labels count one by one, beside their order for each head.
-_POINTWISE_WEIGHT = 0.3
+_POINTWISE_WEIGHT = 2.0
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
@@ -55,7 +55,7 @@ def learn_ranker(
     ranker.scorer.to(device)
     measured = mined_count(len(pairs), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
-    pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * (not ranker.relative)
+    pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
     with shared_path_weights(ranker):
         loss = fit_scorer(ranker.scorer, batches, pointwise, settings, rng)
     # Half precision halves the model file, and rounding now makes the saved model the same as this one.
@@ -103,5 +103,4 @@ def _untrained_ranker(
         scorer=scorer,
         mean_reached=min(reached + 1, stored.num_entities),
         loops=loops,
-        relative=not (len(lesson.false) or settings.binary_scorer),
     )

@@ -24,7 +24,7 @@ class ScorerSettings:
     #: Wrong answers drawn for each fact from the entities that its paths reach.
     negatives: int = 40
     #: Passes over those facts.
-    scorer_epochs: int = 6
+    scorer_epochs: int = 9
     #: Adam's first learning rate, which falls to zero.
     scorer_learning_rate: float = 0.03
     #: The precision of the weights' Gaussian prior.
