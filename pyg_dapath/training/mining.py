@@ -20,6 +20,8 @@ _POOL = 2
 # A scorer given more than one path for every few facts overfits.
 _FACTS_A_PATH, _LEAST_PATHS = 4, 300
 _FACTS_A_MINED_ONE, _LEAST_MINED = 6, 400
+# A path comes before a shorter one only if each hop more doubles its sharpness.
+_HOP_DISCOUNT = 0.5
 _MOST_SINGLE_STEPS = 30
 
 
@@ -43,10 +45,11 @@ class MiningSettings:
 
 def mine_paths(
     terrain: Terrain, queries: Queries, walked: Counter[StepPath], settings: MiningSettings
-) -> tuple[list[StepPath], PathStatistics]:
+) -> tuple[list[StepPath], PathStatistics, np.ndarray]:
     """Pick among enumerated paths and the ``walked`` ones, by how they fare on the first questions.
 
-    Returns the paths, the empty one first, with their statistics on the first :func:`mined_count` questions.
+    Returns the paths, the empty one first; their statistics on the first :func:`mined_count` questions; and
+    their merit, from 0 to 1.
     """
     sample, floor = queries.take(slice(mined_count(len(queries.head), settings))), settings.probability_floor
     count = min(max(len(queries.head) // _FACTS_A_PATH, _LEAST_PATHS), settings.max_paths)
@@ -75,9 +78,9 @@ def mine_paths(
     trie = build_trie(paths, floor)
     statistics, share, work = measure_paths(terrain, trie, sample)
     merit = _merit(statistics, share, np.array(list(map(len, paths))))
-    merit[: len(certain)] = np.inf
-    order = affordable(trie, work, merit, count, settings.work_budget)
-    return [paths[i] for i in order], statistics.take(order)
+    claim = np.r_[np.full(len(certain), np.inf), merit[len(certain) :]]
+    order = affordable(trie, work, claim, count, settings.work_budget)
+    return [paths[i] for i in order], statistics.take(order), merit[order] / max(merit.max(), 1e-9)
 
 
 def mined_count(facts: int, settings: MiningSettings) -> int:
@@ -96,6 +99,6 @@ def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) ->
     proven = np.maximum(support - 0.5, 0)
     question, path = np.nonzero(share)
     sharpness = share[question, path] * (proven**2 / ((reach + 4) * np.maximum(support, 1)))[path]
-    order = np.lexsort((length[path], -sharpness, question))
+    order = np.lexsort((-sharpness * _HOP_DISCOUNT ** length[path], question))
     place = np.arange(len(order)) - np.searchsorted(question, question)
     return np.bincount(path[order], sharpness[order] ** 0.25 / (1 + place), len(length)).astype(np.float64)

@@ -11,6 +11,7 @@ from pyg_dapath.paths.features import path_weights
 from pyg_dapath.paths.lookup import common_steps, degrees
 from pyg_dapath.paths.queries import Queries, Terrain, hiding_queries
 from pyg_dapath.paths.ranker import Ranker, new_scorer
+from pyg_dapath.paths.statistics import PathStatistics
 from pyg_dapath.paths.trie import StepPath
 from pyg_dapath.training.batches import build_batches
 from pyg_dapath.training.lessons import Lesson
@@ -51,12 +52,13 @@ def learn_ranker(
     is_linked = degrees(terrain.stored)[pairs[:, 1]] > 1
     pairs = (pairs[is_linked] if is_linked.any() else pairs)[: settings.training_facts]
     queries = hiding_queries(terrain, lesson.step, pairs[:, 0], pairs[:, 1], keep, rng.random(len(pairs)))
-    ranker = _untrained_ranker(terrain, lesson, queries, walked, settings, rng)
+    paths, statistics, merit = mine_paths(terrain, queries, walked, settings)
+    ranker = _untrained_ranker(terrain, lesson, queries, paths, statistics, settings, rng)
     ranker.scorer.to(device)
     measured = mined_count(len(pairs), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
     pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
-    with shared_path_weights(ranker):
+    with shared_path_weights(ranker, merit):
         loss = fit_scorer(ranker.scorer, batches, pointwise, settings, rng)
     # Half precision halves the model file, and rounding now makes the saved model the same as this one.
     ranker.scorer.half().float()
@@ -74,12 +76,12 @@ def _untrained_ranker(
     terrain: Terrain,
     lesson: Lesson,
     queries: Queries,
-    walked: Counter[StepPath],
+    paths: list[StepPath],
+    statistics: PathStatistics,
     settings: RankerSettings,
     rng: np.random.Generator,
 ) -> Ranker:
     stored, step, count = terrain.stored, lesson.step, len(queries.head)
-    paths, statistics = mine_paths(terrain, queries, walked, settings)
     groups = queries.head, queries.answer, rng.integers(stored.num_entities, size=count)
     common = (common_steps(stored, *group) for group in zip(groups, _PROFILE_STEPS, strict=True))
     profile_steps = np.unique(np.concatenate([[step, step ^ 1], *common]))

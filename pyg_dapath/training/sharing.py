@@ -14,13 +14,16 @@ from pyg_dapath.nn.path_scorer import PathScorer
 from pyg_dapath.paths.ranker import Ranker
 
 _OWN_SCALE, _SHARED_SCALE = 0.3, 0.5
+# The paths that explain the most learn the fastest, so that credit gathers on them instead of being spread over
+# their many near copies, and the weightiest path is the plain reason.
+_MERIT_BOOST = 8.0
 _SMALLEST_FAMILY = 3
 
 
 class _Families(nn.Module):
     """A path's vectors as a small part of its own, plus a part from each family that it is in."""
 
-    def __init__(self, ranker: Ranker) -> None:
+    def __init__(self, ranker: Ranker, merit: np.ndarray) -> None:
         super().__init__()
         support, reach = ranker.statistics
         parts = (slice(1), slice(-1, None), slice(-1), slice(1, None))
@@ -37,7 +40,7 @@ class _Families(nn.Module):
         is_member = size >= _SMALLEST_FAMILY
         is_member[0] = False  # the empty path is like no other
         families, member = np.unique(family[is_member], return_inverse=True)
-        own = np.r_[1.0, np.full(len(support) - 1, _OWN_SCALE)][:, None, None]
+        own = np.r_[1.0, _OWN_SCALE * (1 + _MERIT_BOOST * merit[1:])][:, None, None]
         weight = ranker.scorer.path_weight
         self.own, self.scale = (
             torch.from_numpy(x).to(weight) for x in (own, _SHARED_SCALE / size[is_member] ** 0.25)
@@ -54,11 +57,11 @@ class _Families(nn.Module):
 
 
 @contextmanager
-def shared_path_weights(ranker: Ranker) -> Iterator[None]:
+def shared_path_weights(ranker: Ranker, merit: np.ndarray) -> Iterator[None]:
     """Tie the paths' vectors while the scorer trains, then fold the families into plain vectors."""
     if not isinstance(ranker.scorer, PathScorer):
         yield
         return
-    parametrize.register_parametrization(ranker.scorer, "path_weight", _Families(ranker))
+    parametrize.register_parametrization(ranker.scorer, "path_weight", _Families(ranker, merit))
     yield
     parametrize.remove_parametrizations(ranker.scorer, "path_weight")
