@@ -48,26 +48,32 @@ def calibration(agent, test):
 
 
 def faithfulness(agent, test):
-    """Remove the facts of the best answer's first path, or as many others among the nearest to the head."""
+    """Remove the facts of the best answer's first path, or as many others drawn from around the head.
+
+    The others are drawn from the head's own facts, and again from all facts within two hops of it. Where
+    those are too few, the next hop makes up the number.
+    """
     graph, rng, wins = agent.graph, np.random.default_rng(0), []
     for head, relation, _ in sample(test, 200):
         answer = agent.predict(head, relation, k=1)[0]
         if not answer.paths:
             continue
         on_path = np.isin(graph.keys(graph.facts), graph.keys(graph.ids(answer.paths[0].triples)))
-        near, others = [graph.entities.id(head)], np.empty(0, int)
-        for _ in range(3):
+        near, hops = [graph.entities.id(head)], np.full(len(graph), 4)
+        for hop in (1, 2, 3):
             touching = np.isin(graph.facts[:, [0, 2]], near).any(axis=1)
-            others = np.r_[others, rng.permutation(np.setdiff1d(np.flatnonzero(touching & ~on_path), others))]
-            near = graph.facts[touching][:, [0, 2]]
-            if len(others) >= on_path.sum():
-                break
-        without_path, without_others = (
-            agent.with_graph(graph.with_facts(np.delete(graph.facts, rows, axis=0))).score([answer.triple])
-            for rows in (on_path, others[: on_path.sum()])
+            near, hops = graph.facts[touching][:, [0, 2]], np.where(touching, np.minimum(hops, hop), hops)
+        others = rng.permutation(np.flatnonzero(~on_path & (hops < 4)))
+        drawn = [others[np.argsort(np.maximum(hops[others], radius), kind="stable")] for radius in (1, 2)]
+        without_path, *without_others = (
+            agent.with_graph(graph.with_facts(np.delete(graph.facts, rows, axis=0)))
+            .score([answer.triple])
+            .item()
+            for rows in (on_path, *(rows[: on_path.sum()] for rows in drawn))
         )
-        wins.append(bool(without_path < without_others))
-    print(f"the first path matters more than other facts: {np.mean(wins):.1%} of {len(wins)} answers")
+        wins.append(without_path < np.array(without_others))
+    own, nearby = np.mean(wins, axis=0)
+    print(f"{len(wins)} first paths: {own:.1%} outweigh the head's facts, {nearby:.1%} nearby facts")
 
 
 def suggestions(agent, hidden):

@@ -137,7 +137,7 @@ class Agent:
     def suggest(
         self, relations: Iterable[object] | None = None, heads: Iterable[object] | None = None, k: int = 100
     ) -> pd.DataFrame:
-        """The ``k`` likeliest missing facts of the graph, or of some relations and heads, with their paths."""
+        """The ``k`` likeliest missing facts, of all relations and heads or of some, with their paths."""
         steps = [
             self._step(name, "tail")
             for name in (self.relations if relations is None else listed_names(relations))
@@ -156,7 +156,7 @@ class Agent:
         return self._score(facts, facts[:, 2:], "tail")[:, 0]
 
     def score_candidates(self, triples: Facts, candidates: Tensor, side: Side = "tail") -> Tensor:
-        """``[n, k]`` scores of ``n`` facts, with each of ``[n, k]`` entity ids in the place of their ``side``."""
+        """``[n, k]`` scores of ``n`` facts, with each of ``[n, k]`` entity ids as their ``side``."""
         facts = self._facts(triples)
         if candidates.dim() != 2 or len(candidates) != len(facts):
             raise ValueError(f"candidates must have shape [{len(facts)}, k], not {list(candidates.shape)}.")
@@ -165,7 +165,7 @@ class Agent:
     def score_all(
         self, relation: object, heads: Iterable[object] | None = None, tails: Iterable[object] | None = None
     ) -> Tensor:
-        """``[n, entities]`` scores of every tail of each head, or every head of each tail, with none left out.
+        """``[n, entities]`` scores of every tail of each head, or every head of each tail, unfiltered.
 
         They equal those of :meth:`score`, except that where a question has more than 16 known answers, those
         are scored with their facts in place instead of each being hidden in turn.

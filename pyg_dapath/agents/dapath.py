@@ -68,13 +68,13 @@ class DAPathAgent(Agent):
                 Those with a name that the graph lacks are passed over. Without any, a share of the graph is
                 held out, and put back at the end.
             examples: (head, relation, tail, label) rows. The agent learns to rank these relations' tails.
-            embeddings: ``[entities, width]`` vectors or a trained PyG model, for the policy to read in place of
-                TransE's.
+            embeddings: ``[entities, width]`` vectors or a trained PyG model, for the policy to read in
+                place of TransE's.
             callback: Gets a dictionary after each piece of work: its ``stage``, the work ``done`` of a
                 ``total``, and figures such as ``loss``, ``success_rate`` and ``entropy``.
             progress: Whether to show progress on standard error; by default, only in a terminal or notebook.
-            checkpoint: A folder for finished pieces of work. The same call resumes from them, and removes them
-                when it ends.
+            checkpoint: A folder for finished pieces of work. The same call resumes from them, and removes
+                them when it ends.
         """
         graph = as_graph(graph)
         facts, labels = split_labels([] if examples is None else examples)

@@ -30,7 +30,7 @@ def evaluate(
 ) -> Evaluation | CandidateEvaluation:
     """Rank every entity for each test fact, leaving out the other true answers.
 
-    Given (head, relation, tail, label) rows instead, rank each head's listed tails, as the task protocol does.
+    Given (head, relation, tail, label) rows instead, rank each head's listed tails: the task protocol.
 
     Args:
         model: A fitted agent, or a trained PyG ``KGEModel``.
@@ -39,7 +39,7 @@ def evaluate(
         known: More true facts to leave out, such as the validation facts, or a list of several such sets.
             The graph's facts and the test's are always left out.
         side: Rank the ``"head"``, the ``"tail"``, or ``"both"``.
-        graph: The graph that a ``KGEModel`` was trained on, for its facts and names. It may come in ``known``.
+        graph: The graph that a ``KGEModel`` was trained on, for its facts and names, if not in ``known``.
     """
     if not isinstance(test, Tensor | KnowledgeGraph | pd.DataFrame):
         test = list(test)

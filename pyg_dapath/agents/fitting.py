@@ -148,7 +148,7 @@ class Fit:
         true, types = np.concatenate([lesson.true, lesson.held_out]), self.graph.entity_types
         answer_types = None if types is None else sorted({types[i] for i in np.unique(true[:, 1]).tolist()})
         allowed = allowed_answers(self.graph, answer_types)
-        hazard = Hazard.count(self.terrain.stored, lesson.step, lesson.true[:, 0])
+        hazard = Hazard.counted(self.terrain.stored, lesson.step, lesson.true[:, 0])
         boards = Board(ranker, self.terrain, allowed), Board(ranker, self.whole, allowed)
         validation, ranks, baseline_ranks = validate(*boards, self.true, lesson, hazard, rng)
         skill = Skill(ranker, hazard, answer_types, len(ranks), (1 / ranks).sum(), (1 / baseline_ranks).sum())

@@ -121,7 +121,7 @@ def skill_of(record: Record, settings: Settings, num_steps: int, device: torch.d
     scorer = new_scorer(settings.binary_scorer, len(paths), len(parts["profile_steps"]))
     _load_arrays(scorer, parts["scorer"])
     ranker = Ranker(**parts | {"paths": paths, "statistics": statistics, "scorer": scorer.to(device)})
-    return Skill(**record | {"ranker": ranker, "hazard": hazard})
+    return Skill(**record)._replace(ranker=ranker, hazard=hazard)
 
 
 def write_model(path: FilePath, saved: Saved) -> None:

@@ -52,7 +52,7 @@ def facts(
             )
 
         questions = list(split_by(verdicts.query, np.arange(len(table))).values())
-        explained = {}
+        explained: dict[int, Answer] = {}
         for rows, found in zip(questions, parallel_map(explain, questions), strict=True):
             explained.update(zip(rows.tolist(), found, strict=True))
         table["reason"] = [explained[row].reason for row in range(len(table))]

@@ -19,7 +19,8 @@ def benchmark(
         str,
         Argument(
             metavar="DATA",
-            help="nell-995, fb15k-237, wn18rr, umls, kinship, or the inductive wn18rr-v1, fb15k-237-v1, nell-995-v1.",
+            help="nell-995, fb15k-237, wn18rr, umls, kinship, "
+            "or the inductive wn18rr-v1, fb15k-237-v1, nell-995-v1.",
         ),
     ],
     protocol: Annotated[
@@ -38,7 +39,7 @@ def benchmark(
         Option(
             "--without",
             metavar="PARTS",
-            help="none, gru, gsa, da, gru+gsa, gru+gsa+da, policy, or table7 for each in turn. May be repeated.",
+            help="none, gru, gsa, da, gru+gsa, gru+gsa+da, policy, or table7 for all. May be repeated.",
         ),
     ] = None,
     device: Device = "cpu",

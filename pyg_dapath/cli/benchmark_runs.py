@@ -57,7 +57,7 @@ def _shared_embeddings(
 def run_tasks(
     agent: DAPathAgent, data: datasets.TaskBenchmark, tasks: list[str], stage: str, report: Callback
 ) -> Run:
-    """Fit and test each task. The time includes the shared embeddings, even where an earlier run made them."""
+    """Fit and test each task. The time includes the shared embeddings, even if another run made them."""
     settings, embeddings, embedding_seconds = agent.settings, None, 0.0
     report({"stage": stage, "done": 0, "total": len(tasks)})
     if settings.walks and settings.learn_policy:
@@ -112,7 +112,7 @@ class Plan:
 
 
 def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
-    """Every ablation with every seed. ``output`` is rewritten after each run, so an interruption loses one."""
+    """Every ablation with every seed. ``output`` is rewritten after each run."""
     name = _choice(plan.data.lower(), DATA_SETS, "data set")
     wanted = [
         part

@@ -27,7 +27,7 @@ def print_results(results: dict[str, Any]) -> None:
     name, first = results["data"], next(iter(runs))
     seeds = ", ".join(str(run["seed"]) for run in runs[first])
     print(
-        f"{name}, {results['protocol']}, preset {results['preset']}, seed {seeds}, {results['threads']} threads"
+        "{data}, {protocol}, preset {preset}, seed {seeds}, {threads} threads".format(**results, seeds=seeds)
     )
     if results["protocol"] == "ranking":
         _print_ranking(name, runs)
@@ -116,7 +116,7 @@ def _print_ranking(name: str, runs: dict[str, list[Run]]) -> None:
         )
         overall = [run["overall"] for run in seeds]
         print(
-            f"\nFitted in {_mean(overall, 'seconds', 0)} s, and tested in {_mean(overall, 'test_seconds', 0)} s."
+            f"\nFitted in {_mean(overall, 'seconds', 0)} s, tested in {_mean(overall, 'test_seconds', 0)} s."
         )
     if name in published.PEERS:
         print(

@@ -9,7 +9,7 @@ from pyg_dapath.evaluation.metrics import Metrics, average_precision, stand
 
 @dataclass(frozen=True)
 class CandidateEvaluation(Metrics):
-    """``map`` is link MAP, over each head's list. ``fact_map`` ranks all of a relation's pairs in one list."""
+    """``map`` is link MAP, over each head's list. ``fact_map`` ranks a relation's pairs in one list."""
 
     fact_map: float
 

@@ -33,9 +33,9 @@ def channels(strengths: int) -> int:
 
 
 def pool(runs: Runs, weight: Tensor) -> Tensor:
-    r"""``[rows, WIDTH]``: each entry adds :math:`g\,(w_0 + \sum_k s_k\,(w_{2k+1} + w_{2k+2} / peak_k))` to its row.
+    r"""Each entry adds :math:`g\,(w_0 + \sum_k s_k\,(w_{2k+1} + w_{2k+2} / peak_k))` to its row.
 
-    ``weight`` is ``[features, channels, WIDTH]``.
+    ``weight`` is ``[features, channels, WIDTH]``, and the result ``[rows, WIDTH]``.
     """
     return _CompiledPool.apply(weight, runs) if weight.is_cpu else pool_with_tensors(runs, weight)
 

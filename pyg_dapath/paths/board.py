@@ -79,12 +79,16 @@ class Board:
         return scores
 
     def leaders(self, scored: Scored, k: int) -> Leaders:
-        queries, evidence, score = scored
-        candidates = (evidence.row_ptr, evidence.entity, score)
-        unreached = (self.prior, *self._unreached)
-        k = min(k, len(self.allowed))
         best, best_score, log_total = _lead(
-            self.terrain.stored, queries, *candidates, *unreached, self.allowed, self.ranker.loops, k
+            self.terrain.stored,
+            scored.queries,
+            scored.evidence,
+            scored.score,
+            self.prior,
+            self._unreached,
+            self.allowed,
+            self.ranker.loops,
+            min(k, len(self.allowed)),
         )
         order = np.lexsort((best, -best_score))
         return Leaders(
@@ -109,18 +113,16 @@ def _offer(entities: np.ndarray, scores: np.ndarray, entity: int, score: float) 
 def _lead(
     stored: Index,
     queries: Queries,
-    row_ptr: np.ndarray,
-    entity: np.ndarray,
+    evidence: Evidence,
     score: np.ndarray,
     prior: np.ndarray,
-    order: np.ndarray,
-    mass: np.ndarray,
-    total_mass: float,
+    unreached: tuple[np.ndarray, np.ndarray, float],
     allowed: np.ndarray,
     loops: bool,
     k: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = len(queries.head)
+    count, row_ptr, entity = len(queries.head), evidence.row_ptr, evidence.entity
+    order, mass, total_mass = unreached
     best, best_score = np.full((count, k), -1), np.full((count, k), -np.inf, np.float32)
     log_total = np.empty(count)
     known_for, scored_for = np.zeros(len(prior), np.int32), np.zeros(len(prior), np.int32)

@@ -44,20 +44,15 @@ def enumerate_paths(
     base = index.num_steps + 1
     max_hops = min(max_hops, int(62 / np.log2(base)))
     size = 2 ** min(_LARGEST_TABLE_BITS, int(np.log2(len(queries.head) * budget / 4 + 1024)))
-    table = _Table(
-        np.zeros(size, np.int64),
-        np.zeros(size, np.int32),
-        *np.zeros((3, size), np.float32),
-        np.array([size * 3 // 4]),
-    )
-    halves = tuple(
-        _Half(*np.empty((2, budget), np.int32), np.empty(budget, np.int64), np.empty(budget, np.float32))
-        for _ in range(4)
-    )
+    probability, merit, support = np.zeros((3, size), np.float32)
+    room = np.array([size * 3 // 4])
+    table = _Table(np.zeros(size, np.int64), np.zeros(size, np.int32), probability, merit, support, room)
+    kinds = np.int32, np.int32, np.int64, np.float32
+    halves = tuple(_Half(*(np.empty(budget, kind) for kind in kinds)) for _ in range(4))
     _search(index, queries, max_hops, floor, halves, table)
     used = np.flatnonzero(table.key)
     # One pair proves little, however likely its walk.
-    merit = table.merit[used] * (table.support[used] - 0.8) / table.support[used]
+    merit = merit[used] * (support[used] - 0.8) / support[used]
     best = np.argpartition(-merit, count)[:count] if len(used) > count else np.arange(len(used))
     ranked = sorted(zip(table.key[used[best]].tolist(), merit[best].tolist(), strict=True))
     return {_decode(key, base): value for key, value in ranked}

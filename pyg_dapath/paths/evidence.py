@@ -132,7 +132,7 @@ def _drawing_chances(
     reached: np.ndarray,
     chance: np.ndarray,
 ) -> int:
-    """List the reached entities, and give the wrong answers among them chances that add up to about ``wanted``."""
+    """List the reached entities, and give the wrong ones chances that add up to about ``wanted``."""
     count = 0
     for run in range(runs):
         scale = ratings[run, 1] / ratings[run, 2]
@@ -183,7 +183,7 @@ def _gather(
         if len(draws):
             mark_known(terrain.stored, queries, query, trail.known_for)
         _rate_runs(trail, runs, statistics, head, answer, measured[query], ratings)
-        found = np.int64(trail.ptr[runs])
+        found = int(trail.ptr[runs])
         room = listed.ptr[query + 1] - listed.ptr[query] + min(found, entities)
         entity, inclusion = _grown(entity, rows, room), _grown(inclusion, rows, room)
 

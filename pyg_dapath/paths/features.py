@@ -56,7 +56,7 @@ def build_features(
 def path_weights(
     scorer: PathScorer | BinaryPathScorer, features: Features, evidence: Evidence, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each path to each ``wanted`` row: the row, the path, and the logit that the row loses without it."""
+    """For each path to each ``wanted`` row: the row, the path, and the logit lost without it."""
     entries = np.flatnonzero(wanted[evidence.row])
     row, alone = evidence.row[entries], np.arange(len(entries), dtype=np.int32)
     ptr, strength = np.searchsorted(entries, evidence.entry_ptr).astype(np.int32), evidence.strength[entries]
@@ -83,7 +83,7 @@ def _log_scaled(votes: np.ndarray) -> torch.Tensor:
 
 @kernel
 def _tally(evidence: Evidence) -> np.ndarray:
-    """Sum each row's precisions, their squares, their fourth powers, and their squares by relative probability."""
+    """Sum each row's precisions, their squares and fourth powers, and squares times relative probability."""
     votes = np.zeros((len(evidence.entity), VOTES), np.float32)
     for run in range(len(evidence.path)):
         precision = evidence.precision[run]

@@ -15,7 +15,7 @@ MOST_REACHED = 2**21
 
 
 class Trail(NamedTuple):
-    """Working memory for one thread. After :func:`follow`, its first four arrays say what each path reached."""
+    """One thread's working memory. After :func:`follow`, its first four arrays say what each path reached."""
 
     path: np.ndarray  # [runs]
     ptr: np.ndarray  # [runs + 1] each path's entries
@@ -122,9 +122,9 @@ def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Tr
                     barred = hidden_end(inverse, hidden, head, answer, source, step)
                 choices = high - low - (barred >= 0)
                 if 0 < choices * trie.floor <= arrived and hops < len(hop):
-                    child, row = unsigned(child_of[unsigned(step)]), unsigned(hops)
-                    hop[row, 0], hop[row, 1], hop[row, 2], hop[row, 3] = low, high, barred, last_hop[child]
-                    hop_probability[row, 0], last_hop[child] = arrived / np.float32(choices), hops
+                    owner, row = unsigned(child_of[unsigned(step)]), unsigned(hops)
+                    hop[row, 0], hop[row, 1], hop[row, 2], hop[row, 3] = low, high, barred, last_hop[owner]
+                    hop_probability[row, 0], last_hop[owner] = arrived / np.float32(choices), hops
                     hop_probability[row, 1] = probability[unsigned(entry), 1]
                     hops += 1
         for child in range(first_child, children_end):

@@ -19,7 +19,7 @@ class Chains(NamedTuple):
 
     entities: np.ndarray  # [n, hops + 1] from the head on
     steps: np.ndarray  # [n, hops] the stored step of each hop
-    count: np.ndarray  # [n] how many chains there are; 0 if the path does not reach the entity
+    number: np.ndarray  # [n] how many chains there are; 0 if the path does not reach the entity
 
 
 def ground(terrain: Terrain, query: Queries, path: StepPath, floor: float, ends: np.ndarray) -> Chains:
@@ -43,7 +43,7 @@ def _ground(
         sources, start = range(start, stop), stop
         for source in sources:
             low, high = edge_range(index, entity[source], step)
-            barred = hidden_end(index.inverse, hidden, head, answer, np.int64(entity[source]), step)
+            barred = hidden_end(index.inverse, hidden, head, answer, int(entity[source]), step)
             choices = high - low - (barred >= 0)
             # The margin keeps a hop that `follow` took by adding the same numbers in another order.
             if not 0 < choices * floor <= total[source] * 1.001:

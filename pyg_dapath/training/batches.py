@@ -77,7 +77,7 @@ def build_batches(
 
 
 def _background(terrain: Terrain, lesson: Lesson) -> np.ndarray:
-    """A distribution over entities with equal room for hubs, for those like the hidden answers, and for all."""
+    """A distribution over entities with equal room for hubs, those like the hidden answers, and all."""
     degree = degrees(terrain.stored)
     answers = np.bincount(lesson.true[:, 1], minlength=len(degree))
 
@@ -94,7 +94,7 @@ def _background(terrain: Terrain, lesson: Lesson) -> np.ndarray:
 def _with_given_negatives(
     queries: Queries, listed: Listed, lesson: Lesson, rng: np.random.Generator
 ) -> tuple[Queries, Listed]:
-    """List each head's negatives with its questions. A head with no positive becomes a question of its own."""
+    """List each head's negatives with its questions. A head with no positive gets a question of its own."""
     given, nothing = split_by(lesson.false[:, 0], lesson.false[:, 1]), np.empty(0, np.int64)
     lone = rng.permutation(np.setdiff1d(lesson.false[:, 0], lesson.true[:, 0]))
     lone = lone[: len(queries.head) * len(lone) // len(lesson.true) + 1]

@@ -33,7 +33,7 @@ class Hazard(NamedTuple):
     mean_answers: float  # of the heads that have one
 
     @classmethod
-    def count(cls, stored: Index, step: int, heads: np.ndarray) -> "Hazard":
+    def counted(cls, stored: Index, step: int, heads: np.ndarray) -> "Hazard":
         """``heads`` has the head of each true fact of the step."""
         answers = np.bincount(heads, minlength=stored.num_entities)
         source = np.r_[group_sources(stored), np.arange(stored.num_entities)]

@@ -39,7 +39,7 @@ def plan_lessons(
     holdout: float,
     seed: int,
 ) -> Syllabus:
-    """Split the facts of the steps. The tails of a relation with ``examples`` are learned from those alone."""
+    """Split the facts of the steps. A relation with ``examples`` learns its tails from those alone."""
     true = np.unique(examples[labels], axis=0)
     false = np.unique(examples[~labels], axis=0)
     false = false[~np.isin(graph.keys(false), graph.keys(true))]

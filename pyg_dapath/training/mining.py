@@ -84,16 +84,16 @@ def mine_paths(
 
 
 def mined_count(facts: int, settings: MiningSettings) -> int:
-    """How many of the training facts choose the paths. The others show the scorer how those fare on new ones."""
+    """How many of the training facts choose the paths. The rest show how they fare on new facts."""
     if not settings.max_hops:
         return facts  # any of them may be the one that a walk joined
     return min(max(facts // _FACTS_A_MINED_ONE, _LEAST_MINED), settings.mined_facts, facts)
 
 
 def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) -> np.ndarray:
-    """Each question gives credit to the paths that reach its answer: most to the sharpest, less to the next.
+    """Each question credits the paths that reach its answer: most to the sharpest, less to the next.
 
-    A path that only repeats what better ones say earns little, and one that answers hard questions earns much.
+    A path that only repeats better ones earns little, and one that answers hard questions earns much.
     """
     support, reach = statistics
     proven = np.maximum(support - 0.5, 0)

@@ -1,7 +1,7 @@
 """Fit a scorer on batches of candidates."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -71,12 +71,13 @@ def fit_scorer(
 ) -> float:
     """Train, and return the mean loss of the last pass."""
     with torch.no_grad():
-        scorer.bias -= log_totals(scorer(batches[0].features), batches[0]).median()
+        scorer.bias.sub_(log_totals(scorer(batches[0].features), batches[0]).median())
     decay = settings.scorer_l2 / sum(batch.questions for batch in batches)
     tables = [weight for weight in scorer.parameters() if weight.dim() == 3 or settings.binary_scorer]
     others = [weight for weight in scorer.parameters() if weight.dim() < 3 and not settings.binary_scorer]
+    groups: list[dict[str, Any]] = [{"params": tables, "weight_decay": decay}, {"params": others}]
     optimizer = torch.optim.Adam(
-        [{"params": tables, "weight_decay": decay}, {"params": others}],
+        groups,
         betas=(0.9, 0.99),
         eps=1e-3,
         fused=True,

@@ -14,8 +14,8 @@ from pyg_dapath.nn.path_scorer import PathScorer
 from pyg_dapath.paths.ranker import Ranker
 
 _OWN_SCALE, _SHARED_SCALE = 0.3, 0.5
-# The paths that explain the most learn the fastest, so that credit gathers on them instead of being spread over
-# their many near copies, and the weightiest path is the plain reason.
+# The paths that explain the most learn the fastest, so that credit gathers on them instead of being spread
+# over their many near copies, and the weightiest path is the plain reason.
 _MERIT_BOOST = 8.0
 _SMALLEST_FAMILY = 3
 
@@ -27,8 +27,8 @@ class _Families(nn.Module):
         super().__init__()
         support, reach = ranker.statistics
         parts = (slice(1), slice(-1, None), slice(-1), slice(1, None))
-        traits = [
-            *(pd.Series([path[part] for path in ranker.paths]) for part in parts),
+        traits: list[np.ndarray] = [
+            *(np.fromiter((path[part] for path in ranker.paths), object) for part in parts),
             np.array([len(path) for path in ranker.paths]),
             np.floor(np.log((support + 0.1) / (reach + 4))),
             np.floor(np.log1p(support)),

@@ -85,7 +85,7 @@ def test_grounding_counts_chains_and_gives_the_likeliest(case):
         found = ground(terrain, query, path, NO_FLOOR, everyone)
         for end in everyone:
             walks = {walk: p for walk, p in chains(edges, query.head[0], path) if walk[-1] == end}
-            assert found.count[end] == len(walks)
+            assert found.number[end] == len(walks)
             if walks:
                 chain = tuple(found.entities[end])
                 assert chain in walks

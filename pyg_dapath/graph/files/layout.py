@@ -133,8 +133,8 @@ def _without_header(path: Path, delimiter: str, rows: list[Row], schema: Schema,
     width = max(width, len(roles))
     if len(rows[0].cells) > width and not chosen:
         cause = (
-            f"{len(rows[0].cells)} cells where {width} were expected. Put quotes around a name that holds the "
-            "delimiter or, if this is a header, give the columns' names or numbers as options."
+            f"{len(rows[0].cells)} cells where {width} were expected. Put quotes around a name that holds "
+            "the delimiter or, if this is a header, give the columns' names or numbers as options."
         )
         raise error_at(path, rows[0].line, cause)
     used = [
