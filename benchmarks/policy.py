@@ -1,7 +1,7 @@
 """What the learned policy adds over uniform walks in the same time, where paths cannot be enumerated.
 
-The generated graph has 16 relations that each give every entity one random neighbour, so there are 32 ** 5,
-or 34 million, paths of five hops from an entity. Each of four more relations follows one such path.
+In the generated graph, `depends_on` skips two to five links of a `supplies` chain. Twenty other relations give
+every entity 120 random neighbours, so a search from both ends runs out of budget at three hops.
 """
 
 import argparse
@@ -11,22 +11,18 @@ import numpy as np
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
 
-ENTITIES, RELATIONS, RULES, HOPS, FACTS_A_RULE = 20_000, 16, 4, 5, 1000
+ENTITIES, OTHER_RELATIONS, EDGES_EACH, DEPENDENCIES = 5000, 20, 3, 1200
 
 
 def planted_graph(seed):
     rng = np.random.default_rng(seed)
-    neighbour = np.stack([rng.permutation(ENTITIES) for _ in range(RELATIONS)])
-    facts = [(h, f"r{r}", t) for r in range(RELATIONS) for h, t in enumerate(neighbour[r].tolist())]
-    test = []
-    for rule in range(RULES):
-        heads = tails = rng.choice(ENTITIES, FACTS_A_RULE, replace=False)
-        for relation in rng.choice(RELATIONS, HOPS):
-            tails = neighbour[relation, tails]
-        planted = [(h, f"rule{rule}", t) for h, t in zip(heads.tolist(), tails.tolist(), strict=True)]
-        test += planted[:100]
-        facts += planted[100:]
-    return KnowledgeGraph.from_triples(facts), test
+    facts = [(i, "supplies", i + 1) for i in range(ENTITIES - 1)]
+    for relation in range(OTHER_RELATIONS):
+        ends = rng.integers(ENTITIES, size=(ENTITIES * EDGES_EACH, 2))
+        facts += [(head, f"r{relation}", tail) for head, tail in ends.tolist()]
+    heads = rng.choice(ENTITIES - 5, DEPENDENCIES, replace=False).tolist()
+    planted = [(head, "depends_on", head + int(rng.integers(2, 6))) for head in heads]
+    return KnowledgeGraph.from_triples(facts + planted[200:]), planted[:200]
 
 
 def run(title, graph, test, seed, **settings):
