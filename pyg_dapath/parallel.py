@@ -1,7 +1,7 @@
 """Compiled kernels, and the threads that run them on every core."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar, cast
@@ -36,7 +36,7 @@ def _start_worker() -> None:
     torch.set_num_threads(1)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:
     """Map in order over ``torch.get_num_threads()`` threads. A map inside a map stays on its thread."""
     threads = torch.get_num_threads()
     if len(items) < 2 or threads < 2 or getattr(_worker, "busy", False):

@@ -109,9 +109,8 @@ class Agent:
         """One fact as an answer for its ``side``. A fact of the graph is explained as if it were hidden."""
         step = self._step(relation, side)
         start, end = map(self._entity, (tail, head) if side == "head" else (head, tail))
-        return self._answers(
-            step, start, self._reasoner.judge(step, np.array([start]), np.array([end])), max_paths
-        )[0]
+        verdicts = self._reasoner.judge(step, np.array([start]), np.array([end]))
+        return self._answers(step, start, verdicts, max_paths)[0]
 
     def predict_many(self, queries: Queries, k: int = 10, paths: bool = False) -> pd.DataFrame:
         """The ``k`` best answers to each of many questions, one to a row.
@@ -236,9 +235,8 @@ class Agent:
         for relation, rows in split_by(facts[:, 1], np.arange(len(facts))).items():
             step = self._step(self._reasoner.model.relations[relation], side)
             starts = np.repeat(facts[rows, 2 * (step % 2)], width)
-            scores[rows] = self._reasoner.judge(step, starts, candidates[rows].ravel()).score.reshape(
-                len(rows), width
-            )
+            verdicts = self._reasoner.judge(step, starts, candidates[rows].ravel())
+            scores[rows] = verdicts.score.reshape(len(rows), width)
         return torch.from_numpy(scores)
 
     def _answers(self, step: int, start: int, verdicts: Verdicts, max_paths: int) -> Answers:

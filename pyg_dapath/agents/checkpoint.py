@@ -37,7 +37,7 @@ class Checkpoint:
     def discard(self) -> None:
         """Remove this fit's pieces, and the folder if it held nothing else."""
         if self.folder is not None:
-            for path in self.folder.glob(f"{self.prefix}-*.piece"):
+            for path in self.folder.glob(f"*{self.prefix}-*.piece*"):
                 path.unlink()
             with suppress(OSError):
                 self.folder.rmdir()

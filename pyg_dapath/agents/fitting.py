@@ -1,6 +1,7 @@
 """A whole fit: walk, then mine paths and fit a scorer for each step, then calibrate."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -40,9 +41,9 @@ class Fit:
 
     def run(self, checkpoint: Checkpoint) -> Model:
         self.history: list[Event] = []
-        self.terrain, self.whole = (
-            Terrain.of(self.syllabus.graph, self.merged),
-            Terrain.of(self.graph, self.merged),
+        self.terrain = Terrain.of(self.syllabus.graph, self.merged)
+        self.whole = (
+            self.terrain if self.syllabus.graph is self.graph else Terrain.of(self.graph, self.merged)
         )
         self.keep = keep_rates(self.syllabus.graph, self.merged, self.syllabus.held_out)
         self.true = build_index(
@@ -62,14 +63,13 @@ class Fit:
         sizes = np.cumsum([self._effort(lesson) for lesson in lessons]).tolist()
         skills, validations = {}, {}
         self._report("scorers", {"done": 0, "total": sizes[-1]})
-        for lesson, done, piece in zip(lessons, sizes, parallel_map(learn, lessons), strict=True):
-            skills[lesson.step] = skill_of(piece["skill"], self.settings, len(self.merged), self.device)
-            validations[lesson.step] = Validation(**piece["validation"])
-            about = {
-                "relation": self.graph.relations[lesson.step // 2],
-                "side": ("tail", "head")[lesson.step % 2],
-            }
-            self._report("scorers", {"done": done, "total": sizes[-1], "loss": piece["loss"]} | about)
+        # Closed even if the callback raises, or the threads would work on.
+        with closing(parallel_map(learn, lessons)) as pieces:
+            for (step, *_), done, piece in zip(lessons, sizes, pieces, strict=True):
+                skills[step] = skill_of(piece["skill"], self.settings, len(self.merged), self.device)
+                validations[step] = Validation(**piece["validation"])
+                about = {"relation": self.graph.relations[step // 2], "side": ("tail", "head")[step % 2]}
+                self._report("scorers", {"done": done, "total": sizes[-1], "loss": piece["loss"]} | about)
 
         scales = choose_scales([validation.trial for validation in validations.values()])
         for skill, scale in zip(skills.values(), scales, strict=True):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -53,9 +54,11 @@ def write_record(path: FilePath, record: Record) -> None:
     text = json.dumps(record, default=set_aside)
     content = save(arrays | {"json": np.frombuffer(text.encode(), np.uint8)}, {FORMAT: str(VERSION)})
     path = Path(path).expanduser().resolve()
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)  # the file holds the graph, which may be private
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -62,6 +62,8 @@ def plan_lessons(
             negatives.get(relation, nothing) if labelled else nothing,
             held_out.get(relation, nothing),
         )
+        if not len(rows[0]):
+            raise ValueError(f"Every true fact of {graph.relations[relation]!r} is a validation fact.")
         lessons.append(Lesson(step, *(oriented(part, step) for part in rows)))
     return Syllabus(graph, lessons, valid)
 

@@ -1,4 +1,5 @@
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -131,8 +132,10 @@ def test_an_interrupted_fit_resumes_to_the_same_model(demo, tmp_path):
             raise KeyboardInterrupt
 
     folder, events = tmp_path / "pieces", []
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as raised:
         fit(callback=interrupt, checkpoint=folder)
+    assert raised.traceback  # which keeps the fit's frames alive, as a notebook does
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("ThreadPoolExecutor")]
     resumed, whole = fit(callback=events.append, checkpoint=folder), fit()
     assert {event["stage"] for event in events} == {"scorers"}
     assert resumed.history == whole.history

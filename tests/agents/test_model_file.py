@@ -59,6 +59,12 @@ def test_paths_that_would_overrun_the_index_are_refused(saved):
         load(saved)
 
 
+def test_saving_over_a_private_file_keeps_it_private(agent, saved):
+    saved.chmod(0o600)
+    agent.save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_failed_save_leaves_the_old_file(agent, saved, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")
