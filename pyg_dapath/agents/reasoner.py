@@ -166,9 +166,7 @@ class Reasoner:
         known = step_degree(stored, queries.head, queries.step) - (queries.answer >= 0)
         rates = skill.hazard.of(stored, queries.head, known)
         signal = signals(rates, known, leaders, skill.ranker.scale)
-        missing = self.model.demand.missing_answers(
-            queries.step, skill.hazard, rates, known, signal, self.missing_share
-        )
+        missing = self.model.demand.missing_answers(queries.step, rates, signal, self.missing_share)
         competes = self.board(queries.step).allowed[entity] & (
             skill.ranker.loops | (entity != queries.head[query])
         )
@@ -176,7 +174,9 @@ class Reasoner:
         log_total = leaders.log_total[query]
         share = np.exp(np.minimum(logit - log_total, 0)) * competes
         score = skill.ranker.comparable(logit, log_total, competes)
-        return Verdicts(query, entity, score, share, probability(share, missing[query]))
+        return Verdicts(
+            query, entity, score, share, probability(share, missing[query], skill.hazard.mean_answers)
+        )
 
     def best(self, step: int, heads: np.ndarray, k: int) -> Verdicts:
         """Each head's ``k`` best answers that the graph lacks."""

@@ -18,7 +18,6 @@ _SIGNALS = 9
 _HIDDEN = 8
 _FIT_STEPS = 200
 _PRIOR_PRECISION = 1.0
-_MOST_PROBABLE = 0.995
 
 
 class Hazard(NamedTuple):
@@ -129,28 +128,18 @@ class Demand(nn.Module):
             optimizer.step()
 
     def missing_answers(
-        self,
-        step: int,
-        hazard: Hazard,
-        rates: np.ndarray,
-        known: np.ndarray,
-        signal: np.ndarray,
-        missing_share: float,
+        self, step: int, rates: np.ndarray, signal: np.ndarray, missing_share: float
     ) -> np.ndarray:
         """The expected number of each question's answers that the graph lacks."""
-        odds = missing_share / (1 - missing_share)
         with torch.no_grad():
-            expected = odds * rates[:, 0] * np.exp(self(step, torch.from_numpy(signal)).double().numpy())
-        # However sure it is that something is missing, a one-answer question lacks only one answer.
-        most = np.minimum(hazard.mean_answers, 2 + odds * known)
-        return _saturate(expected, most)
+            correction = self(step, torch.from_numpy(signal)).double().exp().numpy()
+        return missing_share / (1 - missing_share) * rates[:, 0] * correction
 
 
-def probability(share: np.ndarray, missing_answers: np.ndarray) -> np.ndarray:
-    """The chance that a candidate is a true, missing fact."""
-    return _saturate(share * missing_answers, _MOST_PROBABLE, knee=16)
-
-
-def _saturate(value: np.ndarray, most: np.ndarray | float, knee: int = 4) -> np.ndarray:
-    """A smooth minimum, which keeps the order of large values."""
-    return value / (1 + np.minimum(value / most, 1e12) ** knee) ** (1 / knee)
+def probability(share: np.ndarray, missing_answers: np.ndarray, mean_answers: float) -> np.ndarray:
+    """The chance that the question lacks an answer, and that this candidate is among those that it lacks."""
+    # A smooth minimum of the expected number and 1, which keeps the order of large numbers.
+    lacks_one = (1 + np.maximum(missing_answers, 1e-12) ** -4) ** -0.25
+    # However sure it is that something is missing, a one-answer question lacks only one answer.
+    lacking = np.clip(missing_answers, 1, mean_answers)
+    return lacks_one * -np.expm1(lacking * np.log1p(-np.minimum(share, 1 - 1e-12)))

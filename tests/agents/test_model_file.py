@@ -32,7 +32,7 @@ def test_version_1_still_opens():
     best = agent.predict("p0", "speaks")[0]
     assert best.entity == "l0"
     assert best.paths[0].triples == [("p0", "lives_in", "c0"), ("c0", "language", "l0")]
-    assert (best.score, best.share, best.probability) == pytest.approx((10.1106, 1.0000, 0.9551), abs=1e-3)
+    assert (best.score, best.share, best.probability) == pytest.approx((10.1106, 1.0000, 0.9999), abs=1e-3)
 
 
 @pytest.mark.parametrize("size", [0, 5, 100, -1])
