@@ -8,6 +8,7 @@ from torch_geometric.nn import TransE
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
 from pyg_dapath.agents import NotLearnedError
+from pyg_dapath.datasets import demo_graph
 from pyg_dapath.paths.evidence import Listed
 from pyg_dapath.paths.queries import open_queries
 
@@ -84,8 +85,9 @@ def test_a_weight_is_the_score_lost_without_the_path(agent, demo):
     assert agent.explain(head, relation, tail).paths[0].weight in weights.tolist()
 
 
-def test_a_mirror_changes_neither_quality_nor_recovery(agent, demo):
-    facts = demo.graph.triples()
+def test_a_mirror_changes_neither_quality_nor_recovery():
+    demo = demo_graph()
+    facts, agent = demo.graph.triples(), DAPathAgent("fast").fit(demo.graph)
     mirrored = DAPathAgent("fast").fit(
         KnowledgeGraph.from_triples(facts + [(t, f"{r}_of", h) for h, r, t in facts]),
         relations=demo.graph.relations,
