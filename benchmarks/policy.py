@@ -1,7 +1,7 @@
 """What the learned policy adds over uniform walks in the same time, where paths cannot be enumerated.
 
-In the generated graph, `depends_on` skips two to five links of a `supplies` chain. Twenty other relations give
-every entity 120 random neighbours, so a search from both ends runs out of budget at three hops.
+In the generated graph, `depends_on` skips two to five links of a `supplies` chain. Twenty other relations
+give every entity 120 random neighbours, so a search from both ends runs out of budget at three hops.
 """
 
 import argparse
