@@ -93,7 +93,7 @@ def _search(
             hops[end] += 1
             cost[end] = _degree_sum(index, new, size[end])
             front, back = halves[buffer[0]], halves[buffer[1]]
-            finished = _join(front, back, size, base ** hops[1], query, floor, last_at, before, table)
+            finished = _join(front, back, size, base ** hops[1], query, last_at, before, table)
             finished |= stride > 1
             size[end] = _drop_arrivals(new, size[end], queries.head[query], queries.answer[query])
 
@@ -165,7 +165,6 @@ def _join(
     size: np.ndarray,
     place: int,
     pair: int,
-    floor: float,
     last_at: np.ndarray,
     before: np.ndarray,
     table: _Table,
