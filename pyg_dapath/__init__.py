@@ -4,11 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pyg_dapath.agents import Answer, Answers, DAPathAgent, Path, Settings, evaluate, load
+    from pyg_dapath.agents import (
+        Answer,
+        Answers,
+        DAPathAgent,
+        MWalkAgent,
+        MWalkSettings,
+        Path,
+        Settings,
+        evaluate,
+        load,
+    )
     from pyg_dapath.graph import KnowledgeGraph
 
 # Loaded on first use, so that `dapath --help` does not wait for torch.
-__all__ = ["Answer", "Answers", "DAPathAgent", "KnowledgeGraph", "Path", "Settings", "evaluate", "load"]
+__all__ = [
+    "Answer",
+    "Answers",
+    "DAPathAgent",
+    "KnowledgeGraph",
+    "MWalkAgent",
+    "MWalkSettings",
+    "Path",
+    "Settings",
+    "evaluate",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar, cast
+from functools import partial
+from typing import Protocol, TypeVar, cast
 
 import numba
 import torch
@@ -12,6 +13,7 @@ from numba.extending import register_jitable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _worker = threading.local()
@@ -48,6 +50,20 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+class Spread(Protocol):
+    """Maps ``function(shared, item)`` over items, in order, on this machine's cores or on a cluster's."""
+
+    def __call__(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Generator[Result, None, None]: ...
+
+
+def spread_locally(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> Generator[Result, None, None]:
+    return parallel_map(partial(function, shared), items)
 
 
 def slices(total: int, size: int) -> list[slice]:

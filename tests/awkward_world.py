@@ -35,3 +35,14 @@ def fitted():
 def employee_of(company):
     """Someone whose job at this company is hidden."""
     return next(head for head, relation, tail in world()[1] if (relation, tail) == ("works_for", company))
+
+
+AWKWARD_GRAPHS = {
+    "one fact": [("a", "r", "b")],
+    "one loop": [("a", "r", "a")],
+    "ten facts": [(i, f"r{i % 3}", (3 * i + 1) % 7) for i in range(10)],
+    "duplicates and loops": [("a", "r", "b"), ("a", "r", "b"), ("b", "r", "b"), ("b", "s", "a")],
+    "complete": [(i, "r", j) for i in range(5) for j in range(5)],
+    "symmetric": [fact for i in range(20) for fact in ((i, "r", i + 20), (i + 20, "r", i))],
+    "hub": [("hub", "has", i) for i in range(100_000)] + [(0, "likes", 1)],
+}

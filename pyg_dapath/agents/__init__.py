@@ -1,19 +1,24 @@
-"""The agent, its answers, and model files."""
+"""The agents, their answers, and model files."""
 
 from pyg_dapath.agents.answers import Answer, Answers, Path
 from pyg_dapath.agents.base import Agent, NotFittedError
-from pyg_dapath.agents.dapath import DAPathAgent, load
+from pyg_dapath.agents.dapath import DAPathAgent
 from pyg_dapath.agents.evaluate import evaluate
+from pyg_dapath.agents.kinds import AGENTS, load
 from pyg_dapath.agents.model_file import ModelFileError
+from pyg_dapath.agents.mwalk import MWalkAgent
 from pyg_dapath.agents.reasoner import NotLearnedError
-from pyg_dapath.agents.settings import PRESETS, Settings
+from pyg_dapath.agents.settings import PRESETS, MWalkSettings, Settings
 
 __all__ = [
+    "AGENTS",
     "PRESETS",
     "Agent",
     "Answer",
     "Answers",
     "DAPathAgent",
+    "MWalkAgent",
+    "MWalkSettings",
     "ModelFileError",
     "NotFittedError",
     "NotLearnedError",

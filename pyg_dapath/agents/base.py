@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterable
 from copy import copy
-from typing import TYPE_CHECKING, Literal, Self
+from functools import lru_cache
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,13 @@ from pyg_dapath.agents.inputs import Queries, listed_names, parse_queries, whole
 from pyg_dapath.agents.model import Event, Model
 from pyg_dapath.agents.model_file import FilePath, Saved, write_model
 from pyg_dapath.agents.reasoner import NotLearnedError, Reasoner, Verdicts
-from pyg_dapath.agents.settings import Settings
+from pyg_dapath.agents.settings import SharedSettings
 from pyg_dapath.agents.suggestions import find_suggestions
+from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, Names, as_graph
 from pyg_dapath.graph.knowledge_graph import name_table
 from pyg_dapath.paths.lookup import split_by
+from pyg_dapath.paths.terrain import Terrain
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
@@ -35,13 +38,15 @@ class NotFittedError(RuntimeError, ValueError):
 class Agent:
     """What every agent can do once it is fitted."""
 
+    #: The agent's name in model files and on the command line.
+    kind: ClassVar[str]
     preset: str
     seed: int
-    settings: Settings
+    settings: SharedSettings
     _fitted: Reasoner | None = None
 
-    def _attach(self, model: Model, graph: KnowledgeGraph) -> None:
-        self._fitted = Reasoner(model, graph, self.settings.missing_share)
+    def _attach(self, model: Model, graph: KnowledgeGraph, terrain: Terrain | None = None) -> None:
+        self._fitted = Reasoner(model, graph, self.settings, terrain)
 
     @property
     def _reasoner(self) -> Reasoner:
@@ -119,30 +124,36 @@ class Agent:
         dictionary or a table's row with those names. The ``query`` column counts them from 0.
         """
         asked, k = parse_queries(queries), whole_number(k, "k")
-        steps = np.array([self._step(relation, side) for _, relation, side in asked], np.int64)
+        step_of = lru_cache(None, typed=True)(self._step)
+        steps = np.array([step_of(relation, side) for _, relation, side in asked], np.int64)
         starts = self.graph.entities.ids(start for start, _, _ in asked)
-        parts = []
-        for step, rows in split_by(steps, np.arange(len(asked))).items():
-            verdicts = self._reasoner.best(step, starts[rows], k)
-            parts.append(verdicts._replace(query=rows[verdicts.query]))
-        found = Verdicts.join(parts)
-        found = found.take(np.argsort(found.query, kind="stable"))
+        found = self._reasoner.best_of_steps(steps, starts, k)
         table = tables.facts(self._reasoner, steps[found.query], starts[found.query], found, paths)
         table.insert(0, "query", found.query)
-        table.insert(1, "rank", 1 + np.arange(len(table)) - np.searchsorted(found.query, found.query))
-        table.insert(2, "entity", table["head"].where(steps[found.query] % 2 == 1, table["tail"]))
+        first = np.searchsorted(found.query, np.arange(len(asked)))
+        table.insert(1, "rank", 1 + np.arange(len(table)) - first[found.query])
+        table.insert(2, "entity", self._reasoner.entity_names.take(found.entity))
         return table
 
     def suggest(
-        self, relations: Iterable[object] | None = None, heads: Iterable[object] | None = None, k: int = 100
+        self,
+        relations: Iterable[object] | None = None,
+        heads: Iterable[object] | None = None,
+        k: int = 100,
+        *,
+        cluster: str | None = None,
     ) -> pd.DataFrame:
-        """The ``k`` likeliest missing facts, of all relations and heads or of some, with their paths."""
+        """The ``k`` likeliest missing facts, of all relations and heads or of some, with their paths.
+
+        ``cluster`` is the address of a Ray cluster to share the search among.
+        """
         steps = [
             self._step(name, "tail")
             for name in (self.relations if relations is None else listed_names(relations))
         ]
         starts = None if heads is None else np.unique(self._entities(heads))
-        found = find_suggestions(self._reasoner, sorted(set(steps)), starts, whole_number(k, "k"))
+        with spread_over(cluster) as spread:
+            found = find_suggestions(self._reasoner, sorted(set(steps)), starts, whole_number(k, "k"), spread)
         return tables.facts(self._reasoner, *found, paths=True)
 
     def rules(self, relation: object, side: Side = "tail") -> pd.DataFrame:
@@ -189,7 +200,9 @@ class Agent:
 
     def save(self, path: FilePath) -> None:
         """Write the model, its settings and its graph to one file, which :func:`load` reads."""
-        write_model(path, Saved(self.preset, self.seed, self.settings, self.graph, self._reasoner.model))
+        write_model(
+            path, Saved(self.kind, self.preset, self.seed, self.settings, self.graph, self._reasoner.model)
+        )
 
     def _step(self, relation: object, side: Side) -> int:
         if side not in ("head", "tail"):

@@ -23,12 +23,15 @@ class Checkpoint:
                 digest.update(hashlib.sha256(content).digest())
         self.prefix = digest.hexdigest()[:16]
 
+    def has(self, name: str) -> bool:
+        return self.folder is not None and (self.folder / f"{self.prefix}-{name}.piece").exists()
+
     def piece(self, name: str, make: Callable[[], Record]) -> Record:
         """The stored piece, or else a new one, which is stored."""
         if self.folder is None:
             return make()
         path = self.folder / f"{self.prefix}-{name}.piece"
-        if path.exists():
+        if self.has(name):
             return read_record(path)
         record = make()
         write_record(path, record)

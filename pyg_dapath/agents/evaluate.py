@@ -1,7 +1,7 @@
 """Evaluate an agent, or a PyG embedding model, with the same code."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,18 @@ from torch_geometric.nn import KGEModel
 
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.inputs import Examples, rows_of, split_labels
+from pyg_dapath.agents.reasoner import Reasoner
+from pyg_dapath.cluster import spread_over
 from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
+from pyg_dapath.evaluation.ranking import Scores
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
 from pyg_dapath.graph.knowledge_graph import name_table
 from pyg_dapath.parallel import slices
+from pyg_dapath.paths.queries import open_queries
 
 # An embedding model builds a vector for each triple that it scores.
 _TRIPLES_AT_ONCE = 2**14
+_SCORES_AT_ONCE = 2**21
 
 
 def evaluate(
@@ -27,6 +32,7 @@ def evaluate(
     *,
     side: Side = "both",
     graph: KnowledgeGraph | None = None,
+    cluster: str | None = None,
 ) -> Evaluation | CandidateEvaluation:
     """Rank every entity for each test fact, leaving out the other true answers.
 
@@ -40,6 +46,7 @@ def evaluate(
             The graph's facts and the test's are always left out.
         side: Rank the ``"head"``, the ``"tail"``, or ``"both"``.
         graph: The graph that a ``KGEModel`` was trained on, for its facts and names, if not in ``known``.
+        cluster: The address of a Ray cluster, to share the ranking of all entities among its workers.
     """
     if not isinstance(test, Tensor | KnowledgeGraph | pd.DataFrame):
         test = list(test)
@@ -67,7 +74,9 @@ def evaluate(
     if labels is not None:
         return evaluate_candidates(ids, labels, scorer.score(ids))
     others = np.concatenate([ids[:0], *(graph.ids(part, strict=False) for part in parts)])
-    return evaluate_ranking(scorer.score_all, graph, ids, others[(others >= 0).all(axis=1)], side)
+    ranking = scorer.ranking(ids, side) if isinstance(scorer, _AgentScorer) else scorer
+    with spread_over(cluster) as spread:
+        return evaluate_ranking(ranking, graph, ids, others[(others >= 0).all(axis=1)], side, spread)
 
 
 def _is_labelled(test: Any) -> bool:
@@ -110,9 +119,27 @@ class _AgentScorer:
     def score(self, facts: np.ndarray) -> np.ndarray:
         return self.agent.score(torch.from_numpy(facts)).numpy()
 
-    def score_all(self, step: int, starts: np.ndarray) -> np.ndarray:
-        step = self.agent._step(self.graph.relations[step // 2], "head" if step % 2 else "tail")
-        return self.agent._reasoner.logits(step, starts)
+    def ranking(self, facts: np.ndarray, side: Side) -> "_Ranking":
+        steps = {
+            2 * relation + backward: self.agent._step(self.graph.relations[relation], end)  # type: ignore[arg-type]
+            for relation in np.unique(facts[:, 1]).tolist()
+            for backward, end in enumerate(("tail", "head"))
+            if side in (end, "both")
+        }
+        return _Ranking(self.agent._reasoner.without_names(), steps)
+
+
+class _Ranking(NamedTuple):
+    reasoner: Reasoner
+    steps: dict[int, int]  # the model's step for each of the graph's
+
+    def batch_size(self, step: int) -> int:
+        return self.reasoner.board(self.steps[step]).batch_size
+
+    def scores(self, step: int, heads: np.ndarray) -> Scores:
+        board = self.reasoner.board(self.steps[step])
+        scored = board.score(open_queries(self.steps[step], heads))
+        return Scores(scored.row_ptr, scored.entity, scored.score, board.prior)
 
 
 class _EmbeddingScorer:
@@ -133,9 +160,11 @@ class _EmbeddingScorer:
             scores = [self.model(*ids[rows].unbind(1)) for rows in slices(len(ids), _TRIPLES_AT_ONCE)]
         return torch.cat(scores).float().cpu().numpy()
 
-    def score_all(self, step: int, starts: np.ndarray) -> np.ndarray:
+    def batch_size(self, step: int) -> int:
+        return max(_SCORES_AT_ONCE // self.graph.num_entities, 1)
+
+    def scores(self, step: int, heads: np.ndarray) -> Scores:
         count = self.graph.num_entities
-        ends = [np.repeat(starts, count), np.tile(np.arange(count), len(starts))][:: -1 if step % 2 else 1]
-        return self.score(np.column_stack([ends[0], np.full_like(ends[0], step // 2), ends[1]])).reshape(
-            -1, count
-        )
+        ends = [np.repeat(heads, count), np.tile(np.arange(count), len(heads))][:: -1 if step % 2 else 1]
+        facts = np.column_stack([ends[0], np.full_like(ends[0], step // 2), ends[1]])
+        return Scores.dense(self.score(facts).reshape(-1, count))

@@ -1,155 +1,115 @@
-"""A whole fit: walk, then mine paths and fit a scorer for each step, then calibrate."""
+"""A whole fit: train the agent's walker, then learn a ranker for each step, then calibrate."""
 
-from collections import Counter
+from abc import ABC, abstractmethod
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from pyg_dapath.agents.checkpoint import Checkpoint
-from pyg_dapath.agents.model import Event, Model, Skill, allowed_answers
-from pyg_dapath.agents.model_file import Record, skill_of, skill_record
+from pyg_dapath.agents.classroom import Assignment, Classroom, learn_step
+from pyg_dapath.agents.model import EntityTypes, Event, Model
+from pyg_dapath.agents.model_file import Record, searcher_of, searcher_record, skill_of
 from pyg_dapath.agents.progress import Callback
-from pyg_dapath.agents.settings import Settings
-from pyg_dapath.agents.validation import Validation, fit_demand, validate
-from pyg_dapath.graph import Index, KnowledgeGraph, build_index
-from pyg_dapath.parallel import parallel_map
-from pyg_dapath.paths.board import Board
-from pyg_dapath.paths.queries import Terrain
+from pyg_dapath.agents.settings import SharedSettings
+from pyg_dapath.agents.validation import Validation, fit_demand
+from pyg_dapath.graph import KnowledgeGraph, build_index
+from pyg_dapath.parallel import Spread
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath, pad_paths, unpad_paths
 from pyg_dapath.training.calibration import choose_scales
-from pyg_dapath.training.demand import Hazard
-from pyg_dapath.training.embeddings import Embeddings, train_embeddings
-from pyg_dapath.training.explore import explore
+from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.lessons import Lesson, Syllabus
-from pyg_dapath.training.ranking import learn_ranker
 from pyg_dapath.training.twins import keep_rates
+from pyg_dapath.walk.searcher import Searcher
 
 
 @dataclass
-class Fit:
+class Fit(ABC):
     graph: KnowledgeGraph
     merged: np.ndarray
     syllabus: Syllabus
     embeddings: Embeddings | None
-    settings: Settings
+    settings: SharedSettings
     seed: int
     device: torch.device
     callback: Callback
 
-    def run(self, checkpoint: Checkpoint) -> Model:
+    @abstractmethod
+    def walk(self) -> Searcher | None:
+        """Train the walker and :meth:`offer` its paths, or else return it to answer questions itself."""
+
+    def run(self, checkpoint: Checkpoint, spread: Spread) -> Model:
+        graph, num_steps = self.syllabus.graph, len(self.merged)
         self.history: list[Event] = []
-        self.terrain = Terrain.of(self.syllabus.graph, self.merged)
-        self.whole = (
-            self.terrain if self.syllabus.graph is self.graph else Terrain.of(self.graph, self.merged)
-        )
-        self.keep = keep_rates(self.syllabus.graph, self.merged, self.syllabus.held_out)
-        self.true = build_index(
-            np.concatenate([self.syllabus.graph.facts, self.syllabus.held_out]),
-            self.graph.num_entities,
-            self.graph.num_relations,
-        )
-        walks = checkpoint.piece("walks", self._walk)
+        self.terrain = Terrain.of(graph, self.merged)
+        self.whole = self.terrain if graph is self.graph else Terrain.of(self.graph, self.merged)
+        self._keep = keep_rates(graph, self.merged, self.syllabus.held_out)
+        walks = checkpoint.piece("walks", self._walks)
         self.history = walks["history"]
+        searcher = searcher_of(walks["searcher"], self.settings, num_steps, self.device)
 
-        def learn(lesson: Lesson) -> Record:
-            walked = Counter(unpad_paths(walks["paths"][str(lesson.step)]))
-            return checkpoint.piece(f"step{lesson.step}", lambda: self._learn(lesson, walked))
-
+        learned = graph.facts[
+            np.isin(graph.facts[:, 1], [lesson.step // 2 for lesson in self.syllabus.lessons])
+        ]
+        true = build_index(np.r_[learned, self.syllabus.held_out], graph.num_entities, graph.num_relations)
+        fixed = EntityTypes.of(graph), searcher, self.settings, self.seed, self.device
         # The largest first, so that no core is left with a long one at the end.
         lessons = sorted(self.syllabus.lessons, key=lambda lesson: -len(lesson.true))
+        assignments = [
+            Assignment(lesson, self.keep(lesson.step), walks["paths"][str(lesson.step)])
+            for lesson in lessons
+            if not checkpoint.has(f"step{lesson.step}")
+        ]
         sizes = np.cumsum([self._effort(lesson) for lesson in lessons]).tolist()
         skills, validations = {}, {}
-        self._report("scorers", {"done": 0, "total": sizes[-1]})
-        # Closed even if the callback raises, or the threads would work on.
-        with closing(parallel_map(learn, lessons)) as pieces:
-            for (step, *_), done, piece in zip(lessons, sizes, pieces, strict=True):
-                skills[step] = skill_of(piece["skill"], self.settings, len(self.merged), self.device)
+        self.report("scorers", {"done": 0, "total": sizes[-1]})
+        # Closed even if the callback raises, or the workers would work on.
+        with closing(
+            spread(learn_step, Classroom(self.terrain, self.whole, true, *fixed), assignments)
+        ) as pieces:
+            for (step, *_), done in zip(lessons, sizes, strict=True):
+                piece = checkpoint.piece(f"step{step}", pieces.__next__)
+                skills[step] = skill_of(piece["skill"], self.settings, searcher, num_steps, self.device)
                 validations[step] = Validation(**piece["validation"])
-                about = {"relation": self.graph.relations[step // 2], "side": ("tail", "head")[step % 2]}
-                self._report("scorers", {"done": done, "total": sizes[-1], "loss": piece["loss"]} | about)
+                about = {"relation": graph.relations[step // 2], "side": ("tail", "head")[step % 2]}
+                self.report("scorers", {"done": done, "total": sizes[-1], "loss": piece["loss"]} | about)
 
         scales = choose_scales([validation.trial for validation in validations.values()])
         for skill, scale in zip(skills.values(), scales, strict=True):
             skill.ranker.scale = scale
-        demand = fit_demand(validations, scales, len(self.merged), self.seed)
+        demand = fit_demand(validations, scales, num_steps, self.seed)
         checkpoint.discard()
-        return Model(
-            list(self.graph.relations), self.merged, dict(sorted(skills.items())), demand, self.history
-        )
+        skills = dict(sorted(skills.items()))
+        return Model(list(graph.relations), self.merged, skills, demand, self.history, searcher)
 
-    def _report(self, stage: str, figures: dict) -> None:
+    def report(self, stage: str, figures: dict) -> None:
         self.history.append({"stage": stage} | figures)
         self.callback(self.history[-1])
+
+    def keep(self, step: int) -> np.ndarray | None:
+        """How often each other step between one of this step's training pairs stays visible."""
+        keep = self._keep.get(step // 2)
+        return None if keep is None else keep[np.arange(len(keep)) ^ (step % 2)]
+
+    def offer(self, step_of: np.ndarray, pair: np.ndarray, paths: np.ndarray) -> None:
+        """Pass on padded ``paths``, which each joined one ``pair``, to that pair's step and its inverse."""
+        distinct, inverse = (
+            np.unique(np.column_stack([pair, paths]), axis=0),
+            self.terrain.walked.inverse.tolist(),
+        )
+        for step, path in zip(step_of[distinct[:, 0]].tolist(), unpad_paths(distinct[:, 1:]), strict=True):
+            self._offered[step].append(path)
+            if step ^ 1 in self._offered:
+                self._offered[step ^ 1].append(tuple(inverse[hop] for hop in reversed(path)))
+
+    def _walks(self) -> Record:
+        self._offered: dict[int, list[StepPath]] = {lesson.step: [] for lesson in self.syllabus.lessons}
+        searcher = self.walk()
+        paths = {str(step): pad_paths(found) for step, found in self._offered.items()}
+        return {"paths": paths, "searcher": searcher_record(searcher), "history": self.history}
 
     def _effort(self, lesson: Lesson) -> int:
         count = len(lesson.true)
         return min(count, self.settings.training_facts) + 3 * min(count, self.settings.mined_facts)
-
-    @cached_property
-    def _vectors(self) -> Embeddings | None:
-        if self.embeddings is not None or not self.settings.learn_policy:
-            return self.embeddings
-        return train_embeddings(
-            self.syllabus.graph,
-            self.settings.embedding_width,
-            self.settings.embedding_epochs,
-            seed=self.seed,
-            device=self.device,
-            report=lambda figures: self._report("embeddings", figures),
-        )
-
-    def _walk(self) -> Record:
-        """Each step's walked paths, once for each pair that they joined."""
-        lessons, graph = self.syllabus.lessons, self.syllabus.graph
-        paths: dict[int, list[StepPath]] = {lesson.step: [] for lesson in lessons}
-        if self.settings.walks and self.settings.keep_relation:
-            self._explore(self.terrain.walked, lessons, paths)
-        elif self.settings.walks:
-            for relation in sorted({lesson.step // 2 for lesson in lessons}):
-                others = graph.facts[
-                    self.merged[2 * graph.facts[:, 1]] // 2 != self.merged[2 * relation] // 2
-                ]
-                index = build_index(others, graph.num_entities, graph.num_relations, self.merged)
-                self._explore(index, [lesson for lesson in lessons if lesson.step // 2 == relation], paths)
-        return {
-            "paths": {str(step): pad_paths(found) for step, found in paths.items()},
-            "history": self.history,
-        }
-
-    def _explore(self, index: Index, lessons: list[Lesson], paths: dict[int, list[StepPath]]) -> None:
-        step_of = np.concatenate([np.full(len(lesson.true), lesson.step) for lesson in lessons])
-        heads, answers = np.concatenate([lesson.true for lesson in lessons]).T
-        found = explore(
-            index,
-            np.column_stack([heads, self.merged[step_of], answers]),
-            self._vectors,
-            replace(self.settings, walks=min(self.settings.walks, self.settings.walks_per_fact * len(heads))),
-            seed=self.seed,
-            device=self.device,
-            report=lambda figures: self._report("policy", figures),
-        )
-        distinct = np.unique(np.column_stack([found.pair, found.steps]), axis=0)
-        for step, path in zip(step_of[distinct[:, 0]].tolist(), unpad_paths(distinct[:, 1:]), strict=True):
-            paths[step].append(path)
-            if step ^ 1 in paths:
-                paths[step ^ 1].append(tuple(index.inverse[list(path[::-1])].tolist()))
-
-    def _learn(self, lesson: Lesson, walked: Counter[StepPath]) -> Record:
-        rng = np.random.default_rng([self.seed, lesson.step])
-        keep = self.keep.get(lesson.step // 2)
-        if keep is not None:
-            keep = keep[np.arange(len(keep)) ^ (lesson.step % 2)]
-        with torch.inference_mode(False), torch.enable_grad():
-            ranker, loss = learn_ranker(self.terrain, lesson, keep, walked, self.settings, rng, self.device)
-
-        true, types = np.concatenate([lesson.true, lesson.held_out]), self.graph.entity_types
-        answer_types = None if types is None else sorted({types[i] for i in np.unique(true[:, 1]).tolist()})
-        allowed = allowed_answers(self.graph, answer_types)
-        hazard = Hazard.counted(self.terrain.stored, lesson.step, lesson.true[:, 0])
-        boards = Board(ranker, self.terrain, allowed), Board(ranker, self.whole, allowed)
-        validation, ranks, baseline_ranks = validate(*boards, self.true, lesson, hazard, rng)
-        skill = Skill(ranker, hazard, answer_types, len(ranks), (1 / ranks).sum(), (1 / baseline_ranks).sum())
-        return {"skill": skill_record(skill), "validation": validation._asdict(), "loss": loss}

@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,14 +15,18 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from pyg_dapath.agents.model import Model, Skill
-from pyg_dapath.agents.settings import Settings
+from pyg_dapath.agents.settings import KINDS, MWalkSettings, SharedSettings
 from pyg_dapath.graph import KnowledgeGraph
-from pyg_dapath.paths.ranker import Ranker, new_scorer
+from pyg_dapath.paths.path_ranker import PathRanker, new_scorer
+from pyg_dapath.paths.ranker import Ranker
+from pyg_dapath.paths.search_ranker import SearchRanker
 from pyg_dapath.paths.statistics import PathStatistics
 from pyg_dapath.paths.trie import pad_paths, unpad_paths
+from pyg_dapath.training.checks import MOST_HOPS
 from pyg_dapath.training.demand import Demand, Hazard
+from pyg_dapath.walk.searcher import Searcher
 
-FORMAT, VERSION = "pyg_dapath", 1
+FORMAT, VERSION = "pyg_dapath", 2
 
 FilePath = str | os.PathLike[str]
 #: Nested dictionaries of arrays and of values that JSON can hold.
@@ -34,9 +38,10 @@ class ModelFileError(ValueError):
 
 
 class Saved(NamedTuple):
+    kind: str
     preset: str
     seed: int
-    settings: Settings
+    settings: SharedSettings
     graph: KnowledgeGraph
     model: Model
 
@@ -94,37 +99,47 @@ def read_record(path: FilePath) -> Record:
 
 def skill_record(skill: Skill) -> Record:
     ranker = skill.ranker
-    return skill._asdict() | {
-        "hazard": skill.hazard._asdict(),
-        "ranker": {
-            "step": ranker.step,
-            "paths": pad_paths(ranker.paths),
-            "statistics": np.stack(ranker.statistics),
-            "weights": ranker.weights,
-            "floor": ranker.floor,
-            "profile_steps": ranker.profile_steps,
-            "mean_reached": ranker.mean_reached,
-            "loops": ranker.loops,
-            "scale": ranker.scale,
-            # Training leaves the weights rounded to half precision.
-            "scorer": {name: x.astype(np.float16) for name, x in _arrays(ranker.scorer).items()},
-        },
-    }
+    parts = {field.name: getattr(ranker, field.name) for field in fields(ranker) if field.name != "searcher"}
+    parts |= {"paths": pad_paths(ranker.paths), "statistics": np.stack(ranker.statistics)}
+    if isinstance(ranker, PathRanker):
+        # Training leaves the weights rounded to half precision.
+        parts["scorer"] = {name: x.astype(np.float16) for name, x in _arrays(ranker.scorer).items()}
+    return skill._asdict() | {"hazard": skill.hazard._asdict(), "ranker": parts}
 
 
-def skill_of(record: Record, settings: Settings, num_steps: int, device: torch.device) -> Skill:
+def skill_of(
+    record: Record, settings: SharedSettings, searcher: Searcher | None, num_steps: int, device: torch.device
+) -> Skill:
     parts, hazard = record["ranker"], Hazard(**record["hazard"])
     paths, statistics = unpad_paths(parts["paths"]), PathStatistics(*parts["statistics"])
     # The kernels do not check their indices.
-    steps = np.r_[parts["paths"][parts["paths"] >= 0], parts["profile_steps"], parts["step"]]
-    if not 0 <= steps.min() <= steps.max() < num_steps == len(hazard.table) - 1 or len(statistics[0]) != len(
-        paths
-    ):
+    steps = np.r_[parts["paths"][parts["paths"] >= 0], parts.get("profile_steps", []), parts["step"]]
+    fits = 0 <= steps.min() <= steps.max() < num_steps == len(hazard.table) - 1
+    if not fits or len(statistics.support) != len(paths):
         raise ValueError("its paths do not fit its relations")
-    scorer = new_scorer(settings.binary_scorer, len(paths), len(parts["profile_steps"]))
-    _load_arrays(scorer, parts["scorer"])
-    ranker = Ranker(**parts | {"paths": paths, "statistics": statistics, "scorer": scorer.to(device)})
+    parts = parts | {"paths": paths, "statistics": statistics}
+    ranker: Ranker
+    if searcher is not None:
+        ranker = SearchRanker(**parts, searcher=searcher)
+    else:
+        scorer = new_scorer(settings.binary_scorer, len(paths), len(parts["profile_steps"]))
+        _load_arrays(scorer, parts["scorer"])
+        ranker = PathRanker(**parts | {"scorer": scorer.to(device)})
     return Skill(**record)._replace(ranker=ranker, hazard=hazard)
+
+
+def searcher_record(searcher: Searcher | None) -> Record | None:
+    return None if searcher is None else _arrays(searcher.network)
+
+
+def searcher_of(
+    record: Record | None, settings: SharedSettings, num_steps: int, device: torch.device
+) -> Searcher | None:
+    if record is None or not isinstance(settings, MWalkSettings):
+        return None
+    searcher = Searcher.untrained(num_steps, settings, seed=0)
+    _load_arrays(searcher.network.to(device), record)
+    return searcher
 
 
 def write_model(path: FilePath, saved: Saved) -> None:
@@ -141,6 +156,7 @@ def write_model(path: FilePath, saved: Saved) -> None:
         | {
             "skills": [skill_record(skill) for skill in model.skills.values()],
             "demand": _arrays(model.demand),
+            "searcher": searcher_record(model.searcher),
         },
     }
     write_record(path, record)
@@ -149,22 +165,32 @@ def write_model(path: FilePath, saved: Saved) -> None:
 def read_model(path: FilePath, device: torch.device) -> Saved:
     record = read_record(path)
     try:
-        settings, parts, demand = (
-            Settings(**record["settings"]),
-            record["model"],
-            Demand(len(record["model"]["merged"])),
-        )
+        if "kind" not in record:
+            _migrate_version_1(record)
+        kind, parts = record["kind"], record["model"]
+        settings, demand = KINDS[kind][0](**record["settings"]), Demand(len(parts["merged"]))
         facts = torch.from_numpy(record["graph"].pop("facts"))
         graph = KnowledgeGraph(facts[:, [0, 2]].T, facts[:, 1], **record["graph"])
         steps = np.arange(2 * len(parts["relations"]))
         if parts["merged"].shape != steps.shape or not np.isin(parts["merged"], steps).all():
             raise ValueError("its twins do not fit its relations")
-        skills = [skill_of(skill, settings, len(steps), device) for skill in parts["skills"]]
+        searcher = searcher_of(parts["searcher"], settings, len(steps), device)
+        skills = [skill_of(skill, settings, searcher, len(steps), device) for skill in parts["skills"]]
         _load_arrays(demand, parts["demand"])
-        model = Model(**parts | {"skills": {skill.ranker.step: skill for skill in skills}, "demand": demand})
-        return Saved(record["preset"], record["seed"], settings, graph, model)
+        parts |= {
+            "skills": {skill.ranker.step: skill for skill in skills},
+            "demand": demand,
+            "searcher": searcher,
+        }
+        return Saved(kind, record["preset"], record["seed"], settings, graph, Model(**parts))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ModelFileError(f"{path} is damaged or is not a whole model ({error}).") from error
+
+
+def _migrate_version_1(record: Record) -> None:
+    """It had DAPath's agent alone, and no limit on ``max_hops``."""
+    record["kind"], record["model"]["searcher"] = "dapath", None
+    record["settings"]["max_hops"] = min(record["settings"]["max_hops"], MOST_HOPS)
 
 
 def _arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:

@@ -1,28 +1,31 @@
 """A model at work on a graph. Everything here is in ids, and relations are numbered as in the model."""
 
-from collections.abc import Callable, Iterator
+from collections import OrderedDict
 from functools import cached_property, partial
-from typing import NamedTuple
+from threading import Lock
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
 from pyg_dapath.agents.answers import Path, Step
-from pyg_dapath.agents.model import Model, Skill, allowed_answers
+from pyg_dapath.agents.model import EntityTypes, Model, Skill
+from pyg_dapath.agents.settings import SharedSettings
 from pyg_dapath.graph import KnowledgeGraph, Names
-from pyg_dapath.parallel import slices
-from pyg_dapath.paths.board import Board, Leaders, Scored
-from pyg_dapath.paths.evidence import Listed
-from pyg_dapath.paths.grounding import ground
-from pyg_dapath.paths.lookup import edge_range, split_by, step_degree
-from pyg_dapath.paths.queries import Queries, Terrain, hiding_queries, open_queries
+from pyg_dapath.parallel import parallel_map, slices
+from pyg_dapath.paths.board import BYTES_AN_ENTITY, Board, Leaders
+from pyg_dapath.paths.lookup import edge_range, has_edge, runs_of, split_by, step_degree
+from pyg_dapath.paths.queries import Listed, Queries, hiding_queries, open_queries
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.training.demand import probability, signals
 
 #: In ``score_all``, a question with more known answers than this has them scored with the facts in place.
 MOST_HIDDEN_IN_TURN = 16
 _MOST_KNOWN_RANKED = 1000
 _SPARE_PATHS = 3
+_QUESTIONS_A_TASK = 1024
+_BOARDS_LOCK = Lock()
 
 
 class NotLearnedError(ValueError):
@@ -48,17 +51,32 @@ class Verdicts(NamedTuple):
 
 
 class Reasoner:
-    def __init__(self, model: Model, graph: KnowledgeGraph, missing_share: float) -> None:
-        self.model, self.given, self.missing_share = model, graph, missing_share
+    """``terrain`` is that of the graph, if the caller has it already."""
+
+    def __init__(
+        self, model: Model, graph: KnowledgeGraph, settings: SharedSettings, terrain: Terrain | None = None
+    ) -> None:
+        self.model, self.given, self.settings = model, graph, settings
         #: The model's id of each of the given graph's relations, or -1.
         self.relation_ids = Names(model.relations, "relation").find(graph.relations)
         if graph.relations != model.relations:
             edge_type = torch.from_numpy(self.relation_ids)[graph.edge_type]
             edges = graph.edge_index[:, edge_type >= 0], edge_type[edge_type >= 0]
             graph = KnowledgeGraph(*edges, graph.entities, model.relations, graph.entity_types)
-        self.graph = graph
-        self.terrain = Terrain.of(graph, model.merged)
-        self._boards: dict[int, Board] = {}
+        self.graph, self.types = graph, EntityTypes.of(graph)
+        self.terrain = Terrain.of(graph, model.merged) if terrain is None else terrain
+        self._boards: OrderedDict[int, Board] = OrderedDict()
+
+    def without_names(self) -> "Reasoner":
+        """A copy that can score, which is all that a cluster's workers need."""
+        other = object.__new__(Reasoner)
+        vars(other).update(
+            {name: vars(self)[name] for name in ("model", "settings", "types", "terrain", "_boards")}
+        )
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_boards": OrderedDict()}
 
     @cached_property
     def entity_names(self) -> pd.Index:
@@ -75,12 +93,18 @@ class Reasoner:
         return self.model.skills[step]
 
     def board(self, step: int) -> Board:
-        if step not in self._boards:
+        """Half of the memory budget keeps the boards that were used last, and half is for their batches."""
+        half = self.settings.memory_bytes // 2
+        board = self._boards.get(step)
+        if board is None:
             skill = self.skill(step)
-            self._boards[step] = Board(
-                skill.ranker, self.terrain, allowed_answers(self.graph, skill.answer_types)
-            )
-        return self._boards[step]
+            board = Board(skill.ranker, self.terrain, self.types.allow(skill.answer_types), half)
+        with _BOARDS_LOCK:
+            self._boards[step] = board
+            self._boards.move_to_end(step)
+            if len(self._boards) > max(half // (BYTES_AN_ENTITY * len(board.prior)), torch.get_num_threads()):
+                self._boards.popitem(last=False)
+        return board
 
     def known_answers(self, step: int, head: int) -> np.ndarray:
         start, stop = edge_range(self.terrain.stored, head, step)
@@ -91,11 +115,8 @@ class Reasoner:
         known, most = self.known_answers(step, head), max(k, _MOST_KNOWN_RANKED)
         if len(known) <= most:
             return known
-        return known[np.argsort(-self.logits(step, np.array([head]))[0, known], kind="stable")[:most]]
-
-    def is_known(self, step: int, heads: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        ends = (answers, heads) if step % 2 else (heads, answers)
-        return self.graph.contains(np.column_stack([ends[0], np.full(len(heads), step // 2), ends[1]]))
+        scored = self.board(step).score(open_queries(step, np.array([head])), Listed.table(known[None]))
+        return known[np.argsort(-scored.score[scored.listed_row], kind="stable")[:most]]
 
     def _ask_about(
         self, step: int, heads: np.ndarray, answers: np.ndarray
@@ -104,7 +125,7 @@ class Reasoner:
 
         Each comes with the rows of the pairs that it lists.
         """
-        known = self.is_known(step, heads, answers)
+        known = has_edge(self.terrain.stored, heads.astype(np.int64), step, answers.astype(np.int64))
         hidden, rest = np.flatnonzero(known), np.flatnonzero(~known)
         rest = rest[np.argsort(heads[rest], kind="stable")]
         distinct, starts = np.unique(heads[rest], return_index=True)
@@ -114,33 +135,24 @@ class Reasoner:
             asked.append((hidden, queries, Listed.table(answers[hidden, None])))
         return asked
 
-    def logits(self, step: int, heads: np.ndarray) -> np.ndarray:
-        """``[n, entities]`` numbers that order each head's answers as their scores do, for less work."""
-        board = self.board(step)
-        return self._dense(board, heads, board.dense)
-
-    def _dense(self, board: Board, heads: np.ndarray, spread: Callable[[Scored], np.ndarray]) -> np.ndarray:
-        queries = open_queries(board.ranker.step, heads)
-        table = np.empty((len(heads), self.graph.num_entities), np.float32)
-
-        def fill(rows: slice) -> None:
-            table[rows] = spread(board.score(queries.take(rows)))
-
-        board.batches(fill, len(heads))
-        return table
-
     def score_all(self, step: int, heads: np.ndarray) -> np.ndarray:
         board, (distinct, place) = self.board(step), np.unique(heads, return_inverse=True)
 
-        def spread(scored: Scored) -> np.ndarray:
+        queries, scores = (
+            open_queries(step, distinct),
+            np.empty((len(distinct), len(board.prior)), np.float32),
+        )
+
+        def fill(rows: slice) -> None:
+            scored = board.score(queries.take(rows))
             logits, log_total = board.dense(scored), board.leaders(scored, 1).log_total[:, None]
             competes = np.tile(board.allowed, (len(logits), 1))
             for row, head in zip(competes, scored.queries.head.tolist(), strict=True):
                 row[head] &= board.ranker.loops
                 row[self.known_answers(step, head)] = False
-            return board.ranker.comparable(logits, log_total, competes)
+            scores[rows] = board.ranker.comparable(logits, log_total, competes)
 
-        scores = self._dense(board, distinct, spread)
+        board.batches(fill, len(distinct))
         known = [self.known_answers(step, head) for head in distinct.tolist()]
         known = [answers if len(answers) <= MOST_HIDDEN_IN_TURN else answers[:0] for answers in known]
         row = np.repeat(np.arange(len(known)), list(map(len, known)))
@@ -152,7 +164,7 @@ class Reasoner:
         """The entities of a type that the step is known to start from."""
         if step ^ 1 not in self.model.skills:
             return np.arange(self.graph.num_entities)
-        return np.flatnonzero(self.board(step ^ 1).allowed)
+        return np.flatnonzero(self.types.allow(self.skill(step ^ 1).answer_types))
 
     def expected_missing(self, step: int, heads: np.ndarray) -> np.ndarray:
         """A cheap guide to which heads lack an answer, from their profiles alone."""
@@ -166,7 +178,7 @@ class Reasoner:
         known = step_degree(stored, queries.head, queries.step) - (queries.answer >= 0)
         rates = skill.hazard.of(stored, queries.head, known)
         signal = signals(rates, known, leaders, skill.ranker.scale)
-        missing = self.model.demand.missing_answers(queries.step, rates, signal, self.missing_share)
+        missing = self.model.demand.missing_answers(queries.step, rates, signal, self.settings.missing_share)
         competes = self.board(queries.step).allowed[entity] & (
             skill.ranker.loops | (entity != queries.head[query])
         )
@@ -180,7 +192,8 @@ class Reasoner:
 
     def best(self, step: int, heads: np.ndarray, k: int) -> Verdicts:
         """Each head's ``k`` best answers that the graph lacks."""
-        board, queries = self.board(step), open_queries(step, heads)
+        distinct, place = np.unique(heads, return_inverse=True)
+        board, queries = self.board(step), open_queries(step, distinct)
 
         def run(rows: slice) -> Verdicts:
             leaders = board.leaders(board.score(queries.take(rows)), max(k, 1))
@@ -190,7 +203,22 @@ class Reasoner:
                 query=query + rows.start
             )
 
-        return Verdicts.join(board.batches(run, len(heads)))
+        found = Verdicts.join(board.batches(run, len(distinct)))
+        rows, query = runs_of(np.searchsorted(found.query, np.arange(len(distinct) + 1)), place)
+        return found.take(rows)._replace(query=query)
+
+    def best_of_steps(self, steps: np.ndarray, heads: np.ndarray, k: int) -> Verdicts:
+        """:meth:`best` for questions of any steps."""
+
+        def run(rows: np.ndarray) -> Verdicts:
+            verdicts = self.best(int(steps[rows[0]]), heads[rows], k)
+            return verdicts._replace(query=rows[verdicts.query])
+
+        order = np.argsort(heads, kind="stable")
+        by_step = sorted(split_by(steps[order], order).values(), key=len, reverse=True)
+        tasks = [rows[part] for rows in by_step for part in slices(len(rows), _QUESTIONS_A_TASK)]
+        found = Verdicts.join(list(parallel_map(run, tasks)))
+        return found.take(np.argsort(found.query, kind="stable"))
 
     def judge(self, step: int, heads: np.ndarray, answers: np.ndarray) -> Verdicts:
         """A verdict on each pair, in their order."""
@@ -200,7 +228,7 @@ class Reasoner:
             asked, shown = queries.take(rows), listed.take(rows)
             scored = board.score(asked, shown)
             query = np.repeat(np.arange(len(asked.head)), np.diff(shown.ptr))
-            logit = scored.score[scored.evidence.listed_row]
+            logit = scored.score[scored.listed_row]
             return self._verdicts(asked, board.leaders(scored, 1), query, shown.entity, logit)
 
         for rows, queries, listed in self._ask_about(step, heads, answers):
@@ -211,31 +239,20 @@ class Reasoner:
     def reasons(self, step: int, head: int, answers: np.ndarray, most: int) -> list[list[Path]]:
         """For each of a head's distinct answers, the ``most`` paths that it owes the most to."""
         found: dict[int, list[Path]] = {answer: [] for answer in answers.tolist()}
+        ranker, names = self.skill(step).ranker, self.graph.entities
         for _, queries, listed in self._ask_about(step, np.full(len(answers), head), answers):
             for rows in slices(len(queries.head) if most else 0, 1):
-                for end, path in self._weightiest(queries.take(rows), listed.take(rows), most + _SPARE_PATHS):
-                    found[end].append(path)
+                asked = queries.take(rows), listed.take(rows), most + _SPARE_PATHS
+                for ends, steps, weight, chains in ranker.reasons(self.terrain, *asked):
+                    found[ends[-1]].append(
+                        Path(tuple(names[end] for end in ends), self.named(steps), weight, chains)
+                    )
         reasons = []
         for paths in found.values():
             # A chain that loops only repeats a shorter one.
             plain = [path for path in paths if len(set(path.entities)) == len(path.entities)]
             reasons.append(sorted(plain or paths, key=lambda path: -path.weight)[:most])
         return reasons
-
-    def _weightiest(self, query: Queries, listed: Listed, most: int) -> Iterator[tuple[int, Path]]:
-        """Each listed candidate of one question with each of its ``most`` weightiest paths."""
-        ranker = self.skill(query.step).ranker
-        entity, path, weight = ranker.path_weights(self.terrain, query, listed)
-        order = np.lexsort((-weight, entity))
-        order = order[(weight[order] > 0) & (path[order] > 0)]
-        order = order[np.arange(len(order)) - np.searchsorted(entity[order], entity[order]) < most]
-        for chosen, entries in split_by(path[order], order).items():
-            chains = ground(self.terrain, query, ranker.paths[chosen], ranker.floor, entity[entries])
-            for ends, steps, count, lost in zip(
-                *(x.tolist() for x in (*chains, weight[entries])), strict=True
-            ):
-                names = tuple(self.graph.entities[end] for end in ends)
-                yield ends[-1], Path(names, self.named(steps), lost, int(count))
 
     def named(self, steps: list[int] | tuple[int, ...]) -> tuple[Step, ...]:
         return tuple(Step(self.model.relations[step // 2], bool(step % 2)) for step in steps)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyg_dapath.evaluation.ranking import stand_among_all
+from pyg_dapath.evaluation.ranking import Scores, stand_among_all
 from pyg_dapath.graph import Index
 from pyg_dapath.paths.board import Board, Leaders
 from pyg_dapath.paths.lookup import step_degree
@@ -45,14 +45,17 @@ def validate(
     """
     step, pairs, everyone = lesson.step, lesson.held_out[:MOST_HELD_OUT], np.arange(true.num_entities)
     pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
-    frequency = np.bincount(lesson.true[:, 1], minlength=true.num_entities).astype(np.float32)[None]
-    baseline = stand_among_all(frequency, np.zeros(len(pairs), np.int64), true, step, pairs).rank
+    frequency = np.bincount(lesson.true[:, 1], minlength=true.num_entities).astype(np.float32)
+    unreached = Scores(np.zeros(2, np.int64), np.empty(0, np.int32), frequency[:0], frequency)
+    baseline = stand_among_all(
+        unreached, np.sort(frequency), np.zeros(len(pairs), np.int64), true, step, pairs
+    )
+    ranked = np.sort(board.prior)
 
     def ask_lost(rows: slice) -> tuple[Leaders, np.ndarray]:
         scored = board.score(open_queries(step, pairs[rows, 0]))
-        standing = stand_among_all(
-            board.dense(scored), np.arange(rows.stop - rows.start), true, step, pairs[rows]
-        )
+        scores = Scores(scored.row_ptr, scored.entity, scored.score, board.prior)
+        standing = stand_among_all(scores, ranked, np.arange(rows.stop - rows.start), true, step, pairs[rows])
         return board.leaders(scored, LEADERS), standing.rank
 
     known_of = step_degree(whole.terrain.stored, everyone, step)
@@ -74,7 +77,7 @@ def validate(
     validation = Validation(
         pairs[:, 1], entity, score, log_total, np.r_[known, known_of[drawn]], rates, total
     )
-    return validation, np.concatenate([np.empty(0), *(rank for _, rank in lost)]), baseline
+    return validation, np.concatenate([np.empty(0), *(rank for _, rank in lost)]), baseline.rank
 
 
 def fit_demand(validations: dict[int, Validation], scales: list[float], num_steps: int, seed: int) -> Demand:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import (
+    Cluster,
     Format,
     GraphFile,
     LabelsFile,
@@ -131,6 +132,7 @@ def suggest(
     paths: Annotated[int, Option(metavar="N", min=1, max=5, help="The most paths for each fact.")] = 2,
     graph: GraphFile = None,
     labels: LabelsFile = None,
+    cluster: Cluster = None,
     format: Format,
     reading: Reading,
 ) -> None:
@@ -141,7 +143,7 @@ def suggest(
 
     opened = OpenModel(model, graph, labels, reading)
     table = opened.agent.suggest(
-        opened.relations(relations), list(map(opened.entity, heads)) if heads else None, k
+        opened.relations(relations), list(map(opened.entity, heads)) if heads else None, k, cluster=cluster
     )
     answers = [replace(answer, paths=answer.paths[:paths]) for answer in suggested_answers(table)]
     print_answers(answers, opened.labels, format)

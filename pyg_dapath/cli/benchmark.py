@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pyg_dapath.cli.options import Device, Overrides, Preset, file_option
+from pyg_dapath.cli.options import AgentName, Device, Overrides, Preset, file_option
 
 
 class Protocol(StrEnum):
@@ -26,6 +26,7 @@ def benchmark(
     protocol: Annotated[
         Protocol | None, Option(help="The paper's tasks, where the data has them, or else full ranking.")
     ] = None,
+    kind: AgentName = "dapath",
     preset: Preset = "default",
     settings: Overrides = None,
     tasks: Annotated[
@@ -39,7 +40,8 @@ def benchmark(
         Option(
             "--without",
             metavar="PARTS",
-            help="none, gru, gsa, da, gru+gsa, gru+gsa+da, policy, or table7 for all. May be repeated.",
+            help="none, gru, gsa, da, gru+gsa, gru+gsa+da, policy, or table7 for all. "
+            "For mwalk: none, search (Q-Walk) or q (PG-Walk). May be repeated.",
         ),
     ] = None,
     device: Device = "cpu",
@@ -55,7 +57,6 @@ def benchmark(
 
     if json is not None:
         check_output(json, [])
-    plan = Plan(
-        name, protocol, preset, parse_overrides(settings), tasks, seeds or [0], ablations or ["none"], device
-    )
+    overrides = parse_overrides(kind, settings)
+    plan = Plan(name, protocol, kind, preset, overrides, tasks, seeds or [0], ablations or ["none"], device)
     print_results(run_plan(plan, json))

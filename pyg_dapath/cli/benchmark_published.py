@@ -53,9 +53,13 @@ ABLATED = {
     "gru+gsa+da": (0.789, 0.491),
 }
 
+#: The M-Walk poster's NELL-995 tasks (Shen et al., 2018), and its link MAP on them without each part.
+POSTER_TASKS = list(TASK_MAP)[:10]
+POSTER = {"none": ("M-Walk", 0.899), "search": ("Q-Walk", 0.878), "q": ("PG-Walk", 0.889)}
+
 #: Full-ranking MRR.
 PEERS = {
-    "wn18rr": {"AnyBURL": 0.494, "RED-GNN": 0.533, "NBFNet": 0.551, "AdaProp": 0.562},
+    "wn18rr": {"M-Walk": 0.437, "AnyBURL": 0.494, "RED-GNN": 0.533, "NBFNet": 0.551, "AdaProp": 0.562},
     "fb15k-237": {"AnyBURL": 0.355, "RED-GNN": 0.374, "NBFNet": 0.415, "AdaProp": 0.417},
     "wn18rr-v1": {"RED-GNN": 0.701},
     "fb15k-237-v1": {"RED-GNN": 0.369, "A*Net": 0.457},

@@ -14,7 +14,8 @@ import numpy as np
 import torch
 
 from pyg_dapath import datasets
-from pyg_dapath.agents import DAPathAgent, evaluate
+from pyg_dapath.agents import AGENTS, Settings, evaluate
+from pyg_dapath.agents.learner import Learner
 from pyg_dapath.agents.progress import Callback, progress_bars
 from pyg_dapath.training.embeddings import Embeddings, train_embeddings
 
@@ -31,8 +32,8 @@ DATA_SETS: dict[str, Callable[[], datasets.Benchmark]] = {
     "nell-995-v1": lambda: datasets.Inductive("nell-995"),
 }
 
-#: The rows of the paper's Table 7, then walks with no policy at all.
-ABLATIONS: dict[str, dict[str, bool]] = {
+#: The rows of DAPath's Table 7, then walks with no policy at all.
+_DAPATH_ABLATIONS: dict[str, dict[str, Any]] = {
     "none": {},
     "gru": {"gru": False},
     "gsa": {"attention": False},
@@ -40,6 +41,10 @@ ABLATIONS: dict[str, dict[str, bool]] = {
     "gru+gsa": {"gru": False, "attention": False},
     "gru+gsa+da": {"gru": False, "attention": False, "distance_reward": False},
     "policy": {"learn_policy": False},
+}
+ABLATIONS = {
+    "dapath": _DAPATH_ABLATIONS,
+    "mwalk": {"none": {}, "search": {"method": "q-walk"}, "q": {"method": "pg-walk"}},
 }
 
 
@@ -55,12 +60,12 @@ def _shared_embeddings(
 
 
 def run_tasks(
-    agent: DAPathAgent, data: datasets.TaskBenchmark, tasks: list[str], stage: str, report: Callback
+    agent: Learner, data: datasets.TaskBenchmark, tasks: list[str], stage: str, report: Callback
 ) -> Run:
     """Fit and test each task. The time includes the shared embeddings, even if another run made them."""
     settings, embeddings, embedding_seconds = agent.settings, None, 0.0
     report({"stage": stage, "done": 0, "total": len(tasks)})
-    if settings.walks and settings.learn_policy:
+    if isinstance(settings, Settings) and settings.walks and settings.learn_policy:
         shape = settings.embedding_width, settings.embedding_epochs
         embeddings, embedding_seconds = _shared_embeddings(data, *shape, agent.seed, str(agent.device))
     results = {}
@@ -80,7 +85,7 @@ def run_tasks(
     return {"overall": overall, "tasks": results, "embedding_seconds": embedding_seconds}
 
 
-def run_ranking(agent: DAPathAgent, data: datasets.Benchmark, stage: str, report: Callback) -> Run:
+def run_ranking(agent: Learner, data: datasets.Benchmark, stage: str, report: Callback) -> Run:
     """Fit the whole graph, and rank every entity for both ends of each test fact."""
     start = time.perf_counter()
     agent.fit(
@@ -103,6 +108,7 @@ def run_ranking(agent: DAPathAgent, data: datasets.Benchmark, stage: str, report
 class Plan:
     data: str
     protocol: str | None
+    agent: str
     preset: str
     overrides: dict[str, Any]
     tasks: list[str] | None
@@ -114,13 +120,14 @@ class Plan:
 def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
     """Every ablation with every seed. ``output`` is rewritten after each run."""
     name = _choice(plan.data.lower(), DATA_SETS, "data set")
+    ablations = ABLATIONS[plan.agent]
     wanted = [
         part
         for given in plan.ablations
-        for part in (ABLATIONS if given == "table7" else [_choice(given, ABLATIONS, "ablation")])
+        for part in (ablations if given == "table7" else [_choice(given, ablations, "ablation")])
     ]
     agents = {
-        (part, seed): DAPathAgent(plan.preset, seed, plan.device, **plan.overrides | ABLATIONS[part])
+        (part, seed): AGENTS[plan.agent](plan.preset, seed, plan.device, **plan.overrides | ablations[part])
         for seed in plan.seeds
         for part in wanted
     }
@@ -133,6 +140,7 @@ def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
     results: dict[str, Any] = {
         "data": name,
         "protocol": protocol,
+        "agent": plan.agent,
         "preset": plan.preset,
         "device": plan.device,
         "threads": torch.get_num_threads(),

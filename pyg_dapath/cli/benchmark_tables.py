@@ -27,13 +27,17 @@ def print_results(results: dict[str, Any]) -> None:
     name, first = results["data"], next(iter(runs))
     seeds = ", ".join(str(run["seed"]) for run in runs[first])
     print(
-        "{data}, {protocol}, preset {preset}, seed {seeds}, {threads} threads".format(**results, seeds=seeds)
+        "{data}, {protocol}, {agent}, preset {preset}, seed {seeds}, {threads} threads".format(
+            **results, seeds=seeds
+        )
     )
     if results["protocol"] == "ranking":
         _print_ranking(name, runs)
         return
     _print_tasks(name, runs[first], first)
-    if list(runs) != ["none"]:
+    if results["agent"] == "mwalk" and name == "nell-995":
+        _print_poster(runs)
+    elif list(runs) != ["none"]:
         _print_ablations(name, runs)
     if name == "fb15k-237":
         print("\nThese test lists are a subset of the paper's, so the comparison is close but not exact.")
@@ -78,6 +82,25 @@ def _print_tasks(name: str, runs: list[Run], without: str) -> None:
             | {"seconds": _mean(overall, "seconds", 0)},
         ]
     )
+
+
+def _print_poster(runs: dict[str, list[Run]]) -> None:
+    """Link MAP on those of the M-Walk poster's tasks that were run, beside its own."""
+    rows = []
+    for part, seeds in runs.items():
+        method, poster = published.POSTER[part]
+        tasks = [task for task in seeds[0]["tasks"] if task in published.POSTER_TASKS]
+        if tasks:
+            ours = [{"map": float(np.mean([run["tasks"][task]["map"] for task in tasks]))} for run in seeds]
+            rows.append(
+                {
+                    "method": method,
+                    "poster's link MAP, 10 tasks": _printed(poster),
+                    f"link MAP, {len(tasks)} of them": _mean(ours, "map"),
+                }
+            )
+    if rows:
+        _show(rows)
 
 
 def _print_ablations(name: str, runs: dict[str, list[Run]]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from pyg_dapath.cli.messages import say
-from pyg_dapath.cli.options import Format, Seed
+from pyg_dapath.cli.options import AgentName, Format, Seed
 
 _PEOPLE_FOR_EACH_SUGGESTION = 10
 _RELATIONS_SHOWN = 6
@@ -17,6 +17,7 @@ _PATHS_SHOWN = 2
 def demo(
     people: Annotated[int, Option(metavar="N", min=50, help="The size of the generated world.")] = 1000,
     seed: Seed = 0,
+    kind: AgentName = "dapath",
     save: Annotated[
         Path | None,
         Option(metavar="FOLDER", file_okay=False, help="Keep facts.csv, hidden.csv and model.dapath here."),
@@ -25,7 +26,7 @@ def demo(
     """Hide facts of a generated graph, and find them again."""
     import pandas as pd
 
-    from pyg_dapath.agents import Answer, DAPathAgent
+    from pyg_dapath.agents import AGENTS, Answer
     from pyg_dapath.agents.answers import suggested_answers
     from pyg_dapath.cli.output import print_answers
     from pyg_dapath.datasets import demo_graph
@@ -40,7 +41,7 @@ def demo(
     hidden = set(world.hidden)
     say(f"Learning from {len(world.graph):,} facts about {people:,} people. {len(hidden):,} more are hidden.")
     # No rule of this world takes more than three hops.
-    agent = DAPathAgent("fast", seed, max_hops=3).fit(world.graph)
+    agent = AGENTS[kind]("fast", seed, max_hops=3).fit(world.graph)
     suggestions = suggested_answers(agent.suggest(k=len(hidden)))
     recovered = [answer for answer in suggestions if answer.triple in hidden]
 

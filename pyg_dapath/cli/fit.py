@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import (
+    AgentName,
+    Cluster,
     Device,
     Format,
     Overrides,
@@ -42,10 +44,12 @@ def fit(
     examples: Annotated[
         Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
     ] = None,
+    kind: AgentName = "dapath",
     preset: Preset = "default",
     settings: Overrides = None,
     seed: Seed = 0,
     device: Device = "cpu",
+    cluster: Cluster = None,
     checkpoint: Annotated[
         Path | None,
         Option(
@@ -57,11 +61,11 @@ def fit(
     reading: Reading,
 ) -> None:
     """Learn to complete a graph, and show which relations to trust."""
-    from pyg_dapath.agents import DAPathAgent
+    from pyg_dapath.agents import AGENTS
     from pyg_dapath.cli.files import check_output
     from pyg_dapath.cli.output import print_table
 
-    agent = DAPathAgent(preset, seed, device, **parse_overrides(settings))
+    agent = AGENTS[kind](preset, seed, device, **parse_overrides(kind, settings))
     graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
     check_output(output, [*sources, valid, examples])
     say(f"{len(graph):,} facts, {graph.num_entities:,} entities, {graph.num_relations:,} relations.")
@@ -69,7 +73,9 @@ def fit(
     if any(checkpoint.expanduser().glob("*.piece")):
         say(f"Resuming from {checkpoint}, if its work was for the same facts and settings.")
     try:
-        agent.fit(graph, relations or None, held_out or None, labelled, checkpoint=checkpoint)
+        agent.fit(
+            graph, relations or None, held_out or None, labelled, checkpoint=checkpoint, cluster=cluster
+        )
     except KeyboardInterrupt:
         say(f"Run the same command again to resume from {checkpoint}.")
         raise

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from typer import Argument, Option
 
@@ -32,6 +32,10 @@ Relations = Annotated[
 ]
 PathCount = Annotated[int, Option("--paths", metavar="N", min=1, help="The most paths for each answer.")]
 Preset = Annotated[str, Option(metavar="NAME", help="fast, default, thorough or paper.")]
+AgentName = Annotated[Literal["dapath", "mwalk"], Option("--agent", help="The method that finds the paths.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Share the work among a Ray cluster's workers; often auto.")
+]
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a setting. May be repeated.")
 ]
@@ -81,20 +85,22 @@ class Reading:
         return columns | {"header": self.header, "delimiter": delimiter, "encoding": self.encoding}
 
 
-def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
+def parse_overrides(agent: str, assignments: list[str] | None) -> dict[str, Any]:
     """The agent's keywords for some ``--set`` options."""
-    return dict(map(_setting, assignments or []))
+    return dict(_setting(agent, assignment) for assignment in assignments or [])
 
 
-def _setting(assignment: str) -> tuple[str, Any]:
-    from pyg_dapath.agents import Settings
+def _setting(agent: str, assignment: str) -> tuple[str, Any]:
+    from pyg_dapath.agents.settings import KINDS
     from pyg_dapath.graph import Names
 
     name, is_assigned, text = (part.strip() for part in assignment.partition("="))
     if not is_assigned:
         raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}.")
-    kinds = get_type_hints(Settings)
+    kinds = get_type_hints(KINDS[agent][0])
     Names(kinds, "setting").id(name)
+    if kinds[name] is str:
+        return name, text
     allowed = getattr(kinds[name], "__args__", (kinds[name],))
     with suppress(ValueError):
         value = None if text.lower() == "none" else _literal(text.lower())

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
-from pyg_dapath.cli.options import Format, GraphFile, LabelsFile, ModelFile, Reading, Relations, file_option
+from pyg_dapath.cli.options import (
+    Cluster,
+    Format,
+    GraphFile,
+    LabelsFile,
+    ModelFile,
+    Reading,
+    Relations,
+    file_option,
+)
 
 if TYPE_CHECKING:
     from pyg_dapath.graph import KnowledgeGraph, Triple
@@ -79,6 +88,7 @@ def evaluate(
         bool, Option("--labelled", help="TEST has a label (1 or 0) in each row: rank only the listed tails.")
     ] = False,
     graph: GraphFile = None,
+    cluster: Cluster = None,
     format: Format,
     reading: Reading,
 ) -> None:
@@ -103,7 +113,7 @@ def evaluate(
         raise ValueError(f"{test} has no fact of a relation that the model has learned.")
     if len(kept) < len(rows):
         say(f"Left out {len(rows) - len(kept):,} of {len(rows):,} rows, whose relations were not learned.")
-    result = agents.evaluate(agent, kept, true, side=side)
+    result = agents.evaluate(agent, kept, true, side=side, cluster=cluster)
     if isinstance(result, Evaluation):
         table = result.per_relation if per_relation else result.to_pandas()
         print_table(table.reset_index().astype({"count": int}), format)

@@ -1,22 +1,45 @@
 """The full-ranking protocol: rank every entity, leaving out the other true answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from pyg_dapath.evaluation.metrics import Metrics, Standing, refuse_nan
 from pyg_dapath.graph import Index, KnowledgeGraph, build_index
-from pyg_dapath.parallel import kernel, parallel_map, slices
-from pyg_dapath.paths.lookup import edge_range, oriented, split_by
+from pyg_dapath.parallel import Spread, kernel, slices, spread_locally, subroutine
+from pyg_dapath.paths.lookup import edge_range, oriented, position, split_by
 
 Side = Literal["head", "tail", "both"]
-#: Given a step and ``[n]`` entities to start from, the ``[n, entities]`` scores of their answers.
-ScoreAll = Callable[[int, np.ndarray], np.ndarray]
 
-_SCORES_AT_ONCE = 2**21
+_HEADS_A_TASK = 512
+
+
+class Scores(NamedTuple):
+    """Each question's scores of some entities. All the others score the same for every question."""
+
+    row_ptr: np.ndarray  # [questions + 1]
+    entity: np.ndarray  # [rows]
+    score: np.ndarray  # [rows]
+    rest: np.ndarray  # [entities]
+
+    @classmethod
+    def dense(cls, table: np.ndarray) -> "Scores":
+        """From ``[questions, entities]`` scores."""
+        count, size = table.shape
+        everyone = np.tile(np.arange(size, dtype=np.int32), count)
+        return cls(np.arange(count + 1) * size, everyone, table.ravel(), np.zeros(size, table.dtype))
+
+
+class Scorer(Protocol):
+    """A model, as the evaluator sees it."""
+
+    def batch_size(self, step: int) -> int:
+        """How many heads to ask about at once."""
+
+    def scores(self, step: int, heads: np.ndarray) -> Scores:
+        """The answers to a step from each head. Their ``rest`` may depend on the step alone."""
 
 
 @dataclass(frozen=True)
@@ -41,33 +64,29 @@ class Evaluation(Metrics):
 
 
 def evaluate_ranking(
-    score_all: ScoreAll, graph: KnowledgeGraph, test: np.ndarray, known: np.ndarray, side: Side = "both"
+    scorer: Scorer,
+    graph: KnowledgeGraph,
+    test: np.ndarray,
+    known: np.ndarray,
+    side: Side = "both",
+    spread: Spread = spread_locally,
 ) -> Evaluation:
     """Rank ``[n, 3]`` test ids. The graph's facts, the ``known`` ones and the test's are filtered out."""
     if side not in ("head", "tail", "both"):
         raise ValueError(f"side must be 'head', 'tail' or 'both', not {side!r}.")
     if not len(test):
         raise ValueError("There are no test facts.")
-    true = build_index(np.concatenate([graph.facts, known, test]), graph.num_entities, graph.num_relations)
+    facts = np.concatenate([graph.facts[np.isin(graph.facts[:, 1], test[:, 1])], known, test])
+    true = build_index(facts, graph.num_entities, graph.num_relations)
     directions = {"tail": [0], "head": [1], "both": [0, 1]}[side]
-    steps, pairs = [], []
+    tasks = []
     for relation, facts in split_by(test[:, 1], test).items():
         for step in (2 * relation + direction for direction in directions):
-            steps.append(step)
-            pairs.append(np.unique(oriented(facts, step), axis=0))
-
-    def place(task: tuple[int, np.ndarray]) -> Standing:
-        step, part = task
-        heads, row = np.unique(part[:, 0], return_inverse=True)
-        return stand_among_all(score_all(step, heads), row, true, step, part)
-
-    size = max(_SCORES_AT_ONCE // graph.num_entities, 1)
-    tasks = [
-        (step, both[rows])
-        for step, both in zip(steps, pairs, strict=True)
-        for rows in slices(len(both), size)
-    ]
-    standing = Standing(*map(np.concatenate, zip(*parallel_map(place, tasks), strict=True)))
+            pairs = np.unique(oriented(facts, step), axis=0)
+            tasks.append([(step, part) for part in _by_heads(pairs, _HEADS_A_TASK)])
+    # The largest first, so that no core is left with a long one at the end.
+    ordered = [task for parts in sorted(tasks, key=lambda parts: -len(parts[0][1])) for task in parts]
+    standing = Standing(*map(np.concatenate, zip(*spread(_place, (scorer, true), ordered), strict=True)))
     step_of = standing.group // graph.num_entities
     tail, head = (Metrics.of(standing.take(step_of % 2 == i)) if i in directions else None for i in (0, 1))
     by_relation = split_by(step_of // 2, np.arange(len(step_of)))
@@ -76,30 +95,64 @@ def evaluate_ranking(
     return Evaluation(**vars(Metrics.of(standing)), head=head, tail=tail, per_relation=per_relation)
 
 
+def _by_heads(pairs: np.ndarray, size: int) -> list[np.ndarray]:
+    """Cut sorted pairs into pieces with at most ``size`` distinct heads."""
+    starts = np.r_[np.unique(pairs[:, 0], return_index=True)[1], len(pairs)]
+    return [pairs[starts[heads.start] : starts[heads.stop]] for heads in slices(len(starts) - 1, size)]
+
+
+def _place(shared: tuple[Scorer, Index], task: tuple[int, np.ndarray]) -> Standing:
+    (scorer, true), (step, pairs) = shared, task
+    parts, ranked = [], None
+    for part in _by_heads(pairs, scorer.batch_size(step)):
+        heads, question = np.unique(part[:, 0], return_inverse=True)
+        scores = scorer.scores(step, heads)
+        ranked = np.sort(scores.rest) if ranked is None else ranked
+        parts.append(stand_among_all(scores, ranked, question, true, step, part))
+    return Standing(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def stand_among_all(
-    scores: np.ndarray, row: np.ndarray, true: Index, step: int, pairs: np.ndarray
+    scores: Scores, ranked: np.ndarray, question: np.ndarray, true: Index, step: int, pairs: np.ndarray
 ) -> Standing:
-    """Place each (head, answer) pair in its ``row`` of dense scores. ``true`` indexes the pairs too."""
-    refuse_nan(scores)
+    """Place each (head, answer) pair among its ``question``'s scores.
+
+    ``ranked`` is ``scores.rest`` in rising order, and ``true`` indexes the pairs too.
+    """
+    refuse_nan(scores.score)
+    refuse_nan(ranked[-1:])
     heads, answers = np.ascontiguousarray(pairs.T)
-    above, tied = _count_wrong(scores, row, true, step, heads, answers)
-    return Standing(step * true.num_entities + heads, scores[row, answers], above, tied)
+    own, above, tied = _count_wrong(scores, question, true, step, heads, answers)
+    low, high = (np.searchsorted(ranked, own, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    return Standing(step * true.num_entities + heads, own, above + len(ranked) - high, tied + high - low)
+
+
+@subroutine
+def _own_score(scores: Scores, question: int, answer: int) -> float:
+    for row in range(scores.row_ptr[question], scores.row_ptr[question + 1]):
+        if scores.entity[row] == answer:
+            return scores.score[row]
+    return scores.rest[answer]
 
 
 @kernel
 def _count_wrong(
-    scores: np.ndarray, row: np.ndarray, true: Index, step: int, heads: np.ndarray, answers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    above, tied = np.empty(len(row), np.int64), np.empty(len(row), np.int64)
-    for i in range(len(row)):
-        line = scores[row[i]]
-        own, higher, same = line[answers[i]], 0, 0
-        for entity in range(len(line)):
-            higher += line[entity] > own
-            same += line[entity] == own
+    scores: Scores, question: np.ndarray, true: Index, step: int, heads: np.ndarray, answers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each answer's score, and what to add to the counts of ``rest`` above it and tied with it."""
+    row_ptr, entity, score, rest = scores
+    own = np.empty(len(heads), score.dtype)
+    above, tied = np.zeros(len(heads), np.int64), np.zeros(len(heads), np.int64)
+    for i in range(len(heads)):
+        own[i] = mark = _own_score(scores, question[i], answers[i])
         start, stop = edge_range(true, heads[i], step)
         for edge in range(start, stop):
-            higher -= line[true.target[edge]] > own
-            same -= line[true.target[edge]] == own
-        above[i], tied[i] = higher, same
-    return above, tied
+            above[i] -= rest[true.target[edge]] > mark
+            tied[i] -= rest[true.target[edge]] == mark
+        for row in range(row_ptr[question[i]], row_ptr[question[i] + 1]):
+            now, before = score[row], rest[entity[row]]
+            higher, same = int(now > mark) - int(before > mark), int(now == mark) - int(before == mark)
+            if (higher or same) and position(true.target, start, stop, entity[row]) < 0:
+                above[i] += higher
+                tied[i] += same
+    return own, above, tied

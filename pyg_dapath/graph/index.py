@@ -45,10 +45,12 @@ def build_index(
     group, target = np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(num_entities, 1))
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     source, step = np.divmod(group[starts], max(num_steps, 1))
-    return Index(
-        group_ptr=np.searchsorted(source, np.arange(num_entities + 1)).astype(np.int32),
-        group_step=step.astype(np.int32),
-        edge_ptr=np.append(starts, len(target)).astype(np.int32),
-        target=target.astype(np.int32),
-        inverse=merged[steps ^ 1].astype(np.int32),
-    )
+    group_ptr = np.r_[0, np.cumsum(np.bincount(source, minlength=num_entities))]
+    arrays = group_ptr, step, np.append(starts, len(target)), target, merged[steps ^ 1]
+    return Index(*(frozen(array.astype(np.int32)) for array in arrays))
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Make an array read-only, so that a cluster's workers can share one copy of it."""
+    array.flags.writeable = False
+    return array

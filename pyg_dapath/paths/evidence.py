@@ -6,8 +6,10 @@ import numpy as np
 
 from pyg_dapath.parallel import kernel, subroutine
 from pyg_dapath.paths.follow import Trail, follow, mark_known, new_trail
-from pyg_dapath.paths.queries import Queries, Terrain
+from pyg_dapath.paths.queries import Listed, Queries
+from pyg_dapath.paths.scratch import Scratch
 from pyg_dapath.paths.statistics import PathStatistics
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import Trie
 
 #: ``extra`` for every entity that a path reaches.
@@ -42,22 +44,6 @@ class Evidence(NamedTuple):
         return cls(*rows, ids, numbers, numbers, pairs, np.zeros(1, np.int32), ids, pairs)
 
 
-class Listed(NamedTuple):
-    """Candidates that get a row whether or not a path reaches them."""
-
-    ptr: np.ndarray  # [questions + 1]
-    entity: np.ndarray  # [listed]
-
-    @classmethod
-    def table(cls, entities: np.ndarray) -> "Listed":
-        """From ``[questions, k]`` ids."""
-        return cls(np.arange(len(entities) + 1) * entities.shape[1], entities.astype(np.int64).ravel())
-
-    def take(self, rows: slice) -> "Listed":
-        ptr = self.ptr[rows.start : rows.stop + 1]
-        return Listed(ptr - ptr[0], self.entity[ptr[0] : ptr[-1]])
-
-
 def gather_evidence(
     terrain: Terrain,
     trie: Trie,
@@ -77,8 +63,12 @@ def gather_evidence(
     """
     training = np.zeros(0) if draws is None else draws
     measured = np.zeros(len(queries.head), bool) if measured is None else measured
-    trail = new_trail(terrain.walked, trie)
-    found = Evidence(*_gather(terrain, trie, statistics, queries, listed, extra, training, measured, trail))
+    with terrain.scratch() as scratch:
+        trail = new_trail(terrain.walked, trie, scratch)
+        columns = _gather(
+            terrain, trie, statistics, queries, listed, extra, training, measured, trail, scratch
+        )
+    found = Evidence(*columns)
     if draws is None:
         return found
     # Training keeps its evidence, so it should not hold on to the buffers' spare room.
@@ -100,7 +90,6 @@ def _rate_runs(
     trail: Trail,
     runs: int,
     statistics: PathStatistics,
-    head: int,
     answer: int,
     measured: bool,
     out: np.ndarray,
@@ -116,7 +105,7 @@ def _rate_runs(
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
                 entity = trail.entity[np.uint64(entry)]
                 support -= np.float32(entity == answer)
-                reach -= np.float32((trail.known_for[entity] != head + 1) | (entity == answer))
+                reach -= np.float32((not trail.is_known[entity]) | (entity == answer))
         out[run, 0], out[run, 1] = support, support / (max(reach, support) + _PRIOR_MISSES)
         out[run, 2], out[run, 3] = forth, back
 
@@ -126,7 +115,6 @@ def _drawing_chances(
     trail: Trail,
     runs: int,
     ratings: np.ndarray,
-    head: int,
     answer: int,
     wanted: int,
     reached: np.ndarray,
@@ -143,7 +131,7 @@ def _drawing_chances(
             chance[entity] += scale * trail.probability[np.uint64(entry), 0] + np.float32(1e-9)
     total, wrong = 0.0, 0
     for entity in reached[:count]:
-        if trail.known_for[entity] == head + 1 or entity == answer:
+        if trail.is_known[entity] or entity == answer:
             chance[entity] = 0.0
         total += chance[entity]
         wrong += chance[entity] > 0
@@ -165,31 +153,32 @@ def _gather(
     draws: np.ndarray,
     measured: np.ndarray,
     trail: Trail,
+    scratch: Scratch,
 ) -> tuple[np.ndarray, ...]:
-    entities, count = len(trail.known_for), len(queries.head)
+    entities, count = len(trail.is_known), len(queries.head)
     row_ptr, listed_row = np.zeros(count + 1, np.int64), np.empty(len(listed.entity), np.int64)
     entity, inclusion = np.empty(0, np.int32), np.empty(0, np.float32)
     path, entry_ptr = np.empty(0, np.int32), np.zeros(1, np.int32)
     support, precision, peak = np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.float32)
     row, strength = np.empty(0, np.int32), np.empty(0, np.float32)
     # 1 + the entity's latest row; rows only grow, so earlier questions need no clearing.
-    row_after = np.zeros(entities, np.int32)
-    chance, reached = np.zeros(entities, np.float32), np.empty(entities + 1, np.uint32)
+    row_after, chance = scratch.place, scratch.chance
+    reached = np.empty(entities + 1 if extra > 0 else 0, np.uint32)
     ratings = np.empty((len(trie.step), 4), np.float32)
     rows, kept_runs, entries = 0, 0, 0
     for query in range(count):
-        head, answer, first_row = queries.head[query], queries.answer[query], rows
+        answer, first_row = queries.answer[query], rows
         runs = follow(terrain, trie, queries, query, trail)
         if len(draws):
-            mark_known(terrain.stored, queries, query, trail.known_for)
-        _rate_runs(trail, runs, statistics, head, answer, measured[query], ratings)
+            mark_known(terrain.stored, queries, query, trail.is_known)
+        _rate_runs(trail, runs, statistics, answer, measured[query], ratings)
         found = int(trail.ptr[runs])
         room = listed.ptr[query + 1] - listed.ptr[query] + min(found, entities)
         entity, inclusion = _grown(entity, rows, room), _grown(inclusion, rows, room)
 
         for i in range(listed.ptr[query], listed.ptr[query + 1]):
             candidate = listed.entity[i]
-            if trail.known_for[candidate] == head + 1 and candidate != answer:
+            if trail.is_known[candidate] and candidate != answer:
                 listed_row[i] = -1
                 continue
             if row_after[candidate] <= first_row:
@@ -200,9 +189,7 @@ def _gather(
         if extra > 0:
             # Systematic sampling: one draw, then every time the running sum of chances passes a whole number.
             passed = draws[query]
-            for other in reached[
-                : _drawing_chances(trail, runs, ratings, head, answer, extra, reached, chance)
-            ]:
+            for other in reached[: _drawing_chances(trail, runs, ratings, answer, extra, reached, chance)]:
                 passed += chance[other]
                 if passed >= 1.0:
                     passed -= 1.0
@@ -237,6 +224,10 @@ def _gather(
                 kept_runs += 1
                 entry_ptr[kept_runs] = entries
         row_ptr[query + 1] = rows
+    for other in entity[:rows]:
+        row_after[other] = 0
+    if len(draws):
+        mark_known(terrain.stored, queries, count, trail.is_known)
     return (
         row_ptr,
         entity[:rows],

@@ -9,6 +9,7 @@ from pyg_dapath.nn.pooling import Runs
 from pyg_dapath.parallel import kernel
 from pyg_dapath.paths.evidence import Evidence
 from pyg_dapath.paths.queries import Queries, hidden_end
+from pyg_dapath.paths.terrain import Terrain
 
 # A path with this much support has half the say of a well-attested one.
 _HALF_SUPPORT = 3.0
@@ -19,14 +20,14 @@ _PROFILE_GATE = 0.4
 
 
 def build_features(
-    stored: Index, profile_steps: np.ndarray, queries: Queries, evidence: Evidence, device: torch.device
+    terrain: Terrain, profile_steps: np.ndarray, queries: Queries, evidence: Evidence, device: torch.device
 ) -> Features:
     """``profile_steps`` are the steps whose degrees make up a profile, after the total degree."""
+    stored = terrain.stored
     columns, column_of = len(profile_steps) + 1, np.zeros(stored.num_steps, np.int32)
     column_of[profile_steps] = np.arange(1, columns)
-    profile_of, entities, asked_by = _distinct(
-        evidence.row_ptr, evidence.entity, queries, stored.num_entities
-    )
+    with terrain.scratch() as scratch:
+        profile_of, entities, asked_by = _distinct(evidence.row_ptr, evidence.entity, queries, scratch.place)
     ptr, row, degree = _profiles(stored, column_of, columns, queries, entities, asked_by)
     profiles = Runs(
         rows=len(entities),
@@ -102,12 +103,12 @@ def _tally(evidence: Evidence) -> np.ndarray:
 
 @kernel
 def _distinct(
-    row_ptr: np.ndarray, entity: np.ndarray, queries: Queries, entities: int
+    row_ptr: np.ndarray, entity: np.ndarray, queries: Queries, after: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One profile for each entity, and one more wherever a question hides some of that entity's edges."""
     profile_of = np.empty(len(entity), np.int64)
     distinct, asked_by = np.empty(len(entity), np.int64), np.empty(len(entity), np.int64)
-    after, count = np.zeros(entities, np.int32), 0
+    count = 0
     for query in range(len(queries.head)):
         head, answer = queries.head[query], queries.answer[query]
         for row in range(row_ptr[query], row_ptr[query + 1]):
@@ -118,6 +119,8 @@ def _distinct(
                 if not private:
                     after[entity[row]] = count
             profile_of[row] = count - 1 if private else after[entity[row]] - 1
+    for other in distinct[:count]:
+        after[other] = 0
     return profile_of, distinct[:count], asked_by[:count]
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from pyg_dapath.graph import Index
 from pyg_dapath.parallel import subroutine
 from pyg_dapath.paths.lookup import edge_range
-from pyg_dapath.paths.queries import Queries, Terrain, hidden_end
+from pyg_dapath.paths.queries import Queries, hidden_end
+from pyg_dapath.paths.scratch import Scratch
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import Trie
-
-#: One question stops following paths, the longest first, once they have reached this many entities in all.
-MOST_REACHED = 2**21
 
 
 class Trail(NamedTuple):
@@ -28,25 +27,24 @@ class Trail(NamedTuple):
     last_hop: np.ndarray  # [nodes] the end of each node's list of pending hops, or -1
     hop: np.ndarray  # [hops, 4] (first edge, end of edges, hidden end, previous hop of the list)
     hop_probability: np.ndarray  # [hops, 2] what each edge of the group carries
-    known_for: np.ndarray  # [entities] 1 + the last head that the entity was a known answer of
+    is_known: np.ndarray  # [entities] see mark_known
 
 
-def new_trail(index: Index, trie: Trie) -> Trail:
+def new_trail(index: Index, trie: Trie, scratch: Scratch) -> Trail:
     nodes = len(trie.step)
-    room = min(MOST_REACHED, nodes * index.num_entities) + index.num_entities + 1
     return Trail(
         path=np.empty(nodes, np.int32),
         ptr=np.zeros(nodes + 1, np.int32),
-        entity=np.empty(room, np.uint32),
-        probability=np.empty((room, 2), np.float32),
+        entity=scratch.entity,
+        probability=scratch.probability,
         work=np.zeros((nodes, 2)),
-        carried=np.zeros((index.num_entities, 2), np.float32),
+        carried=scratch.carried,
         wanted=np.empty(index.num_steps + 1, np.uint32),
         child_of=np.zeros(index.num_steps, np.int32),
         last_hop=np.empty(nodes, np.int32),
-        hop=np.empty((room, 4), np.int32),
-        hop_probability=np.empty((room, 2), np.float32),
-        known_for=np.zeros(index.num_entities, np.int32),
+        hop=scratch.hop,
+        hop_probability=scratch.hop_probability,
+        is_known=scratch.is_known,
     )
 
 
@@ -139,10 +137,17 @@ def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Tr
 
 
 @subroutine
-def mark_known(stored: Index, queries: Queries, query: int, known_for: np.ndarray) -> None:
-    """Set ``known_for`` to ``1 + head`` for the answers that the graph already holds."""
-    head = queries.head[query]
-    if query == 0 or queries.head[query - 1] != head:
-        start, stop = edge_range(stored, head, queries.step)
-        for edge in range(start, stop):
-            known_for[stored.target[edge]] = head + 1
+def mark_known(stored: Index, queries: Queries, query: int, is_known: np.ndarray) -> np.ndarray:
+    """Move the marks on from the question before to the answers that the graph holds for this one.
+
+    Returns the entities newly marked. Call it once more after the last question, to leave no mark.
+    """
+    before = queries.head[query - 1] if query > 0 else -1
+    head = queries.head[query] if query < len(queries.head) else -1
+    start = stop = 0
+    for entity, mark in ((before, False), (head, True)):
+        if entity >= 0 and before != head:
+            start, stop = edge_range(stored, entity, queries.step)
+            for edge in range(start, stop):
+                is_known[stored.target[edge]] = mark
+    return stored.target[start:stop]

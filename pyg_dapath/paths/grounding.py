@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyg_dapath.graph import Index
-from pyg_dapath.parallel import kernel, subroutine
+from pyg_dapath.parallel import kernel
 from pyg_dapath.paths.lookup import edge_range, position
-from pyg_dapath.paths.queries import Queries, Terrain, hidden_end
+from pyg_dapath.paths.queries import Queries, hidden_end
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath
 
 # A chain that comes back to an entity is a poor reason, so it is taken only for want of another.
@@ -24,19 +24,20 @@ class Chains(NamedTuple):
 
 def ground(terrain: Terrain, query: Queries, path: StepPath, floor: float, ends: np.ndarray) -> Chains:
     """Chains from the head of one question, over the edges that :func:`follow` takes."""
-    return Chains(*_ground(terrain, query, np.array(path, np.int32), floor, ends.astype(np.int64)))
+    with terrain.scratch() as scratch:
+        steps = np.array(path, np.int32)
+        return Chains(*_ground(terrain, query, steps, floor, ends.astype(np.int64), scratch.place))
 
 
 @kernel
 def _ground(
-    terrain: Terrain, query: Queries, path: np.ndarray, floor: float, ends: np.ndarray
+    terrain: Terrain, query: Queries, path: np.ndarray, floor: float, ends: np.ndarray, entry_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     index, head, answer, hidden = terrain.walked, query.head[0], query.answer[0], query.hidden_walked[0]
-    entities = len(index.group_ptr) - 1
-    room = 1 + len(path) * entities
+    # Every entity that a hop reaches carries at least the floor.
+    room = 1 + len(path) * int(min(len(entry_of), 1.01 / floor + 1))
     entity, parent = np.empty(room, np.int32), np.empty(room, np.int32)
     total, best, number = np.empty(room, np.float32), np.empty(room), np.empty(room)
-    entry_of = np.zeros(entities, np.int32)
     entity[0], total[0], best[0], number[0] = head, 1.0, 1.0, 1.0
     start, stop = 0, 1
     for step in path:
@@ -75,20 +76,24 @@ def _ground(
             for hop in range(len(path) - 1, -1, -1):
                 entry = parent[entry]
                 chain[i, hop] = entity[entry]
-                steps[i, hop] = _stored_step(terrain.stored, terrain.merged, query, chain[i, hop:], path[hop])
+            for hop, step in enumerate(stored_steps(terrain, query, chain[i], path)):
+                steps[i, hop] = step
+    for reached in entity[1:stop]:
+        entry_of[reached] = 0
     return chain, steps, count
 
 
-@subroutine
-def _stored_step(stored: Index, merged: np.ndarray, query: Queries, pair: np.ndarray, walked: int) -> int:
-    """The visible stored step behind a walked one, preferring a fact that reads forwards."""
-    source, target, found = pair[0], pair[1], -1
-    for group in range(stored.group_ptr[source], stored.group_ptr[source + 1]):
-        step = stored.group_step[group]
-        if merged[step] == walked and (found < 0 or found % 2 > step % 2):
-            hidden = query.hidden_stored[0]
-            barred = hidden_end(stored.inverse, hidden, query.head[0], query.answer[0], source, step)
-            edge = position(stored.target, stored.edge_ptr[group], stored.edge_ptr[group + 1], target)
-            if edge >= 0 and barred != target:
-                found = step
+@kernel
+def stored_steps(terrain: Terrain, query: Queries, chain: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """The visible stored step behind each walked one of a chain, preferring a fact that reads forwards."""
+    stored, hidden, found = terrain.stored, query.hidden_stored[0], np.full(len(path), -1)
+    for hop in range(len(path)):
+        source, target = chain[hop], chain[hop + 1]
+        for group in range(stored.group_ptr[source], stored.group_ptr[source + 1]):
+            step = stored.group_step[group]
+            if terrain.merged[step] == path[hop] and (found[hop] < 0 or found[hop] % 2 > step % 2):
+                barred = hidden_end(stored.inverse, hidden, query.head[0], query.answer[0], source, step)
+                edge = position(stored.target, stored.edge_ptr[group], stored.edge_ptr[group + 1], target)
+                if edge >= 0 and barred != target:
+                    found[hop] = step
     return found

@@ -37,6 +37,16 @@ def step_degree(index: Index, entities: np.ndarray, step: int) -> np.ndarray:
 
 
 @kernel
+def has_edge(index: Index, source: np.ndarray, step: int, target: np.ndarray) -> np.ndarray:
+    """Whether one step leads from each source to its target."""
+    found = np.empty(len(source), np.bool_)
+    for i in range(len(source)):
+        start, stop = edge_range(index, source[i], step)
+        found[i] = position(index.target, start, stop, target[i]) >= 0
+    return found
+
+
+@kernel
 def _fill_links(index: Index, source: np.ndarray, target: np.ndarray, found: np.ndarray) -> int:
     most = 0
     for i in range(len(source)):
@@ -59,22 +69,17 @@ def links(index: Index, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return found
 
 
-def group_sources(index: Index) -> np.ndarray:
-    """The entity that each group of edges leaves."""
-    return np.repeat(np.arange(index.num_entities), np.diff(index.group_ptr))
-
-
-def groups_of(index: Index, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The groups that leave the entities, and which of them each group leaves."""
-    starts = index.group_ptr[entities]
-    sizes = index.group_ptr[entities + 1] - starts
-    owner = np.repeat(np.arange(len(entities)), sizes)
+def runs_of(ptr: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows from ``ptr[i]`` to ``ptr[i + 1]`` for each chosen ``i``, and which choice each row is for."""
+    starts = ptr[chosen]
+    sizes = ptr[chosen + 1] - starts
+    owner = np.repeat(np.arange(len(chosen)), sizes)
     return (starts - np.cumsum(sizes) + sizes)[owner] + np.arange(len(owner)), owner
 
 
 def common_steps(index: Index, entities: np.ndarray, count: int) -> np.ndarray:
     """The steps that leave the most of these entities."""
-    uses = np.bincount(index.group_step[groups_of(index, entities)[0]], minlength=index.num_steps)
+    uses = np.bincount(index.group_step[runs_of(index.group_ptr, entities)[0]], minlength=index.num_steps)
     return np.argsort(-uses, kind="stable")[: min(count, np.count_nonzero(uses))]
 
 

@@ -4,36 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyg_dapath.graph import Index, KnowledgeGraph, build_index
 from pyg_dapath.parallel import kernel, subroutine
-from pyg_dapath.paths.lookup import edge_range, links
-
-
-class Terrain(NamedTuple):
-    """A graph as the path engine sees it."""
-
-    stored: Index  # the facts as the user gave them
-    walked: Index  # the same, with twin steps merged, so that no path is found once per spelling
-    merged: np.ndarray  # [steps] the walked step of each stored step
-    back_chance: np.ndarray  # [walked edges] the chance that a walk from the edge's target goes back along it
-
-    @classmethod
-    def of(cls, graph: KnowledgeGraph, merged: np.ndarray | None = None) -> "Terrain":
-        steps = np.arange(2 * graph.num_relations, dtype=np.int32)
-        if merged is None or np.array_equal(merged, steps):
-            return cls(graph.index, graph.index, steps, _back_chance(graph.index))
-        walked = build_index(graph.facts, graph.num_entities, graph.num_relations, merged)
-        return cls(graph.index, walked, merged.astype(np.int32), _back_chance(walked))
-
-
-@kernel
-def _back_chance(index: Index) -> np.ndarray:
-    chance = np.empty(len(index.target), np.float32)
-    for group in range(len(index.group_step)):
-        for edge in range(index.edge_ptr[group], index.edge_ptr[group + 1]):
-            start, stop = edge_range(index, index.target[edge], index.inverse[index.group_step[group]])
-            chance[edge] = 1 / (stop - start)
-    return chance
+from pyg_dapath.paths.lookup import links
+from pyg_dapath.paths.terrain import Terrain
 
 
 class Queries(NamedTuple):
@@ -57,6 +30,22 @@ class Queries(NamedTuple):
         return Queries(
             self.step, np.r_[self.head, heads], np.r_[self.answer, np.full(len(heads), -1)], stored, walked
         )
+
+
+class Listed(NamedTuple):
+    """Candidates that get a row whether or not a path reaches them."""
+
+    ptr: np.ndarray  # [questions + 1]
+    entity: np.ndarray  # [listed]
+
+    @classmethod
+    def table(cls, entities: np.ndarray) -> "Listed":
+        """From ``[questions, k]`` ids."""
+        return cls(np.arange(len(entities) + 1) * entities.shape[1], entities.astype(np.int64).ravel())
+
+    def take(self, rows: slice) -> "Listed":
+        ptr = self.ptr[rows.start : rows.stop + 1]
+        return Listed(ptr - ptr[0], self.entity[ptr[0] : ptr[-1]])
 
 
 def open_queries(step: int, heads: np.ndarray) -> Queries:

@@ -1,75 +1,76 @@
 """What is learned about one relation in one direction, whatever graph it is then used on."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from pyg_dapath.nn.path_scorer import BinaryPathScorer, Features, PathScorer
-from pyg_dapath.paths.evidence import Evidence, Listed, gather_evidence
-from pyg_dapath.paths.features import build_features, path_weights
-from pyg_dapath.paths.queries import Queries, Terrain
+from pyg_dapath.paths.queries import Listed, Queries
 from pyg_dapath.paths.statistics import PathStatistics
-from pyg_dapath.paths.trie import StepPath, Trie, build_trie
+from pyg_dapath.paths.terrain import Terrain
+from pyg_dapath.paths.trie import StepPath
 
 
-def new_scorer(binary: bool, num_paths: int, num_profile_steps: int) -> PathScorer | BinaryPathScorer:
-    return BinaryPathScorer(num_paths) if binary else PathScorer(num_paths, 1 + num_profile_steps)
+class Scored(NamedTuple):
+    """The candidates of a batch of questions that were reached or listed, each question's head among them."""
+
+    queries: Queries
+    row_ptr: np.ndarray  # [questions + 1]
+    entity: np.ndarray  # [rows]
+    score: np.ndarray  # [rows]
+    listed_row: np.ndarray  # [listed] the row of each listed candidate
+
+
+class Reason(NamedTuple):
+    """One relation path's case for a candidate."""
+
+    entities: list[int]  # its likeliest chain, from the head on
+    steps: list[int]  # the stored step of each hop
+    weight: float  # the score lost without the path
+    chains: int
 
 
 @dataclass
-class Ranker:
-    """The paths of one step, and the scorer that weighs them."""
+class Ranker(ABC):
+    """Scores the answers of one step, and says why."""
 
     step: int
     paths: list[StepPath]  # the empty path comes first
     statistics: PathStatistics
     weights: np.ndarray  # [paths] the mean score that a true answer loses without the path
-    floor: float
-    profile_steps: np.ndarray
-    scorer: PathScorer | BinaryPathScorer
-    mean_reached: float  # about how many entities the paths reach for a question
     loops: bool  # whether an entity is ever its own answer
-    scale: float = 1.0  # calibrates the softmax of the scores
+    scale: float = field(default=1.0, kw_only=True)  # calibrates the softmax of the scores
 
-    @cached_property
-    def trie(self) -> Trie:
-        return build_trie(self.paths, self.floor)
+    @abstractmethod
+    def candidates(self, terrain: Terrain, queries: Queries, listed: Listed) -> Scored:
+        """Score every entity that is reached, and the listed ones."""
 
-    @property
-    def device(self) -> torch.device:
-        return self.scorer.bias.device
+    @abstractmethod
+    def prior(self, terrain: Terrain) -> np.ndarray:
+        """Each entity's score when nothing reaches it."""
 
-    def gather(self, terrain: Terrain, queries: Queries, listed: Listed, extra: int) -> Evidence:
-        return gather_evidence(terrain, self.trie, self.statistics, queries, listed, extra)
+    @abstractmethod
+    def reasons(self, terrain: Terrain, query: Queries, listed: Listed, most: int) -> Iterator[Reason]:
+        """The ``most`` weightiest paths to each listed candidate of one question."""
 
-    def features(self, terrain: Terrain, queries: Queries, evidence: Evidence) -> Features:
-        return build_features(terrain.stored, self.profile_steps, queries, evidence, self.device)
-
-    def score(self, terrain: Terrain, queries: Queries, evidence: Evidence) -> np.ndarray:
-        """The score of each row of the evidence."""
-        with torch.no_grad():
-            return self.scale * self.scorer(self.features(terrain, queries, evidence)).cpu().numpy()
+    @abstractmethod
+    def batch_size(self, memory: int) -> int:
+        """How many questions to ask at once, within that many bytes."""
 
     def comparable(self, logit: np.ndarray, log_total: np.ndarray, competes: np.ndarray) -> np.ndarray:
         """Scores that mean the same for every head: a candidate's log-odds against its question's others.
 
         ``competes`` says whether the candidate is among those summed in ``log_total``.
         """
-        if isinstance(self.scorer, BinaryPathScorer):
-            return logit  # the paper ranks facts by its classifier's own output
         log_share = logit - log_total
         others = 1 - np.exp(np.minimum(log_share, 0)) * competes
         return (log_share - np.log(np.maximum(others, 1e-13))).astype(np.float32)
 
-    def path_weights(
-        self, terrain: Terrain, queries: Queries, listed: Listed
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each (entity, path) that meet among the listed candidates, and the score lost without the path."""
-        evidence = self.gather(terrain, queries, listed, extra=0)
-        everyone = np.ones(len(evidence.entity), bool)
-        row, path, weight = path_weights(
-            self.scorer, self.features(terrain, queries, evidence), evidence, everyone
-        )
-        return evidence.entity[row], path, self.scale * weight
+
+def weightiest(entity: np.ndarray, weight: np.ndarray, most: int) -> np.ndarray:
+    """The places of each entity's ``most`` largest positive weights."""
+    order = np.lexsort((-weight, entity))
+    order = order[weight[order] > 0]
+    return order[np.arange(len(order)) - np.searchsorted(entity[order], entity[order]) < most]

@@ -6,7 +6,8 @@ import numpy as np
 
 from pyg_dapath.parallel import kernel, parallel_map, slices
 from pyg_dapath.paths.follow import Trail, follow, mark_known, new_trail
-from pyg_dapath.paths.queries import Queries, Terrain
+from pyg_dapath.paths.queries import Queries
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import Trie
 
 _QUERIES_PER_TASK = 128
@@ -32,8 +33,9 @@ def measure_paths(terrain: Terrain, trie: Trie, queries: Queries) -> Measures:
     share = np.zeros((len(queries.head), int(trie.path.max()) + 1), np.float32)
 
     def measure(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        reach, trail = np.zeros(share.shape[1], np.float32), new_trail(terrain.walked, trie)
-        _count(terrain, trie, queries.take(rows), trail, reach, share[rows])
+        with terrain.scratch() as scratch:
+            reach, trail = np.zeros(share.shape[1], np.float32), new_trail(terrain.walked, trie, scratch)
+            _count(terrain, trie, queries.take(rows), trail, reach, share[rows])
         return reach, trail.work
 
     reach, work = zip(*parallel_map(measure, slices(len(share), _QUERIES_PER_TASK)), strict=True)
@@ -46,15 +48,16 @@ def _count(
     terrain: Terrain, trie: Trie, queries: Queries, trail: Trail, reach: np.ndarray, share: np.ndarray
 ) -> None:
     for query in range(len(queries.head)):
-        mark_known(terrain.stored, queries, query, trail.known_for)
-        mark, answer = queries.head[query] + 1, queries.answer[query]
+        mark_known(terrain.stored, queries, query, trail.is_known)
+        answer = queries.answer[query]
         for run in range(follow(terrain, trie, queries, query, trail)):
             candidates, total, on_answer = 0, np.float32(0), np.float32(0)
             for entry in range(trail.ptr[run], trail.ptr[run + 1]):
                 entity, probability = trail.entity[np.uint64(entry)], trail.probability[np.uint64(entry), 0]
-                is_candidate = (trail.known_for[entity] != mark) | (entity == answer)
+                is_candidate = (not trail.is_known[entity]) | (entity == answer)
                 candidates += is_candidate
                 total += probability * is_candidate
                 on_answer += probability * (entity == answer)
             reach[trail.path[run]] += candidates
             share[query, trail.path[run]] = on_answer / total if candidates else 0.0
+    mark_known(terrain.stored, queries, len(queries.head), trail.is_known)

@@ -21,13 +21,17 @@ _CURVES = {
     ("policy", "success_rate"): "Policy: walks that reach the target",
     ("policy", "entropy"): "Policy: entropy",
     ("policy", "loss"): "Policy: loss",
+    ("search", "success_rate"): "Search: walks with a positive reward",
+    ("search", "reach_rate"): "Search: questions with such a walk",
+    ("search", "loss"): "Search: loss",
 }
+_UNITS = {"embeddings": "facts seen", "policy": "walks", "search": "questions"}
 _MOST_SCORERS_SHOWN = 12
 
 
 def plot_training(history: Sequence[Event]) -> Picture:
     """The curves in an agent's ``history``, and the final loss of the relations that were hardest to fit."""
-    events = pd.DataFrame(history, columns=["stage", "done", "loss", "success_rate", "entropy", "relation"])
+    events = pd.DataFrame(history, columns=["stage", "done", "relation", *{name for _, name in _CURVES}])
     curves = {
         (stage, name): rows
         for stage, name in _CURVES
@@ -41,7 +45,7 @@ def plot_training(history: Sequence[Event]) -> Picture:
         # A stage that is run once for each relation starts its count again.
         for _, run in rows.groupby((rows["done"].diff() <= 0).cumsum()):
             axes.plot(run["done"], run[name], marker="." if len(run) < 30 else "")
-        axes.set(title=_CURVES[stage, name], xlabel="walks" if stage == "policy" else "facts seen")
+        axes.set(title=_CURVES[stage, name], xlabel=_UNITS[stage])
         axes.locator_params("x", nbins=4)
     if not losses.empty:
         short = short_names(losses.index)

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 
 from pyg_dapath.parallel import parallel_map, slices
-from pyg_dapath.paths.evidence import Evidence, Listed, gather_evidence
+from pyg_dapath.paths.evidence import Evidence, gather_evidence
 from pyg_dapath.paths.lookup import degrees, split_by
-from pyg_dapath.paths.queries import Queries, Terrain
-from pyg_dapath.paths.ranker import Ranker
+from pyg_dapath.paths.path_ranker import PathRanker
+from pyg_dapath.paths.queries import Listed, Queries
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.training.lessons import Lesson
 from pyg_dapath.training.scoring import Batch, ScorerSettings
 
@@ -20,7 +21,7 @@ _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
 
 def build_batches(
     terrain: Terrain,
-    ranker: Ranker,
+    ranker: PathRanker,
     lesson: Lesson,
     queries: Queries,
     measured: int,

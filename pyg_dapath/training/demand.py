@@ -10,7 +10,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from pyg_dapath.graph import Index
 from pyg_dapath.parallel import kernel
 from pyg_dapath.paths.board import Leaders
-from pyg_dapath.paths.lookup import group_sources
 
 # Questions are grouped by their number of known answers: 0, 1, 2-3, 4-7 and so on.
 _BUCKETS = 8
@@ -35,16 +34,7 @@ class Hazard(NamedTuple):
     def counted(cls, stored: Index, step: int, heads: np.ndarray) -> "Hazard":
         """``heads`` has the head of each true fact of the step."""
         answers = np.bincount(heads, minlength=stored.num_entities)
-        source = np.r_[group_sources(stored), np.arange(stored.num_entities)]
-        row = np.r_[stored.group_step, np.full(stored.num_entities, stored.num_steps)].astype(np.int64)
-
-        def tally(known: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
-            cells = np.bincount(
-                row * _BUCKETS + _bucket(known)[source], weight, (stored.num_steps + 1) * _BUCKETS
-            )
-            return cells.reshape(-1, _BUCKETS)
-
-        hidden, whole = tally(np.maximum(answers - 1, 0), answers[source]), tally(answers, None)
+        hidden, whole = _tally(stored, answers, _bucket(np.maximum(answers - 1, 0)), _bucket(answers))
         overall = (hidden[-1] + 0.01) / (whole[-1] + 1)
         table = (hidden + overall) / (whole + 1)
         table[step] = 0.0  # marks the step itself, which the bucket already accounts for
@@ -60,15 +50,29 @@ def _bucket(known: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _tally(stored: Index, answers: np.ndarray, if_hidden: np.ndarray, as_is: np.ndarray) -> np.ndarray:
+    """``[2, steps + 1, buckets]``: the facts whose hiding puts their head in a cell, and its entities."""
+    steps = len(stored.inverse)
+    cells = np.zeros((2, steps + 1, _BUCKETS))
+    for entity in range(len(answers)):
+        last = stored.group_ptr[entity + 1]
+        for group in range(stored.group_ptr[entity], last + 1):
+            row = stored.group_step[group] if group < last else steps
+            cells[0, row, if_hidden[entity]] += answers[entity]
+            cells[1, row, as_is[entity]] += 1
+    return cells
+
+
+@kernel
 def _look_up(stored: Index, table: np.ndarray, heads: np.ndarray, bucket: np.ndarray) -> np.ndarray:
-    found = np.empty((len(heads), 3))
+    found, log_table = np.empty((len(heads), 3)), np.log(table)
     for i in range(len(heads)):
         total, count, least, most = 0.0, 0, np.inf, 0.0
         for group in range(stored.group_ptr[heads[i]], stored.group_ptr[heads[i] + 1]):
             hazard = table[stored.group_step[group], bucket[i]]
             if hazard > 0:
                 total, count, least, most = (
-                    total + np.log(hazard),
+                    total + log_table[stored.group_step[group], bucket[i]],
                     count + 1,
                     min(least, hazard),
                     max(most, hazard),

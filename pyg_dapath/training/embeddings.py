@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -13,6 +12,7 @@ from torch_geometric.nn import KGEModel, TransE
 from torch_geometric.utils import scatter
 
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.nn.seeding import seeded
 
 BATCH_FACTS = 2048
 LEARNING_RATE = 0.03
@@ -97,18 +97,6 @@ def train_embeddings(
             if report is not None:
                 report({"done": done, "total": total, "loss": float(torch.stack(losses).mean())})
     return Embeddings.from_model(model, graph)
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed the global generators of the CPU and the device, which modules draw from, then restore them."""
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng(devices=[device] if on_gpu else [], device_type="cuda"):
-        torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        yield
 
 
 def _checked(vectors: Tensor, rows: int, kind: str) -> Tensor:

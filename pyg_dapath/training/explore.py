@@ -10,7 +10,8 @@ import torch.nn.functional as F
 
 from pyg_dapath.graph import Index
 from pyg_dapath.nn import GraphSelfAttention, Policy
-from pyg_dapath.training.embeddings import Embeddings, seeded
+from pyg_dapath.nn.seeding import seeded
+from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.reinforce import reinforce, walk_batch
 from pyg_dapath.training.walk_settings import PAPER_WALKS, WalkSettings
 from pyg_dapath.walk import NUM_HINTS, Walker, Walks, cut_loops

@@ -68,6 +68,11 @@ def plan_lessons(
     return Syllabus(graph, lessons, valid)
 
 
+def pairs_of(lessons: list[Lesson]) -> np.ndarray:
+    """``[n, 3]``: every true (head, step, answer)."""
+    return np.concatenate([np.insert(lesson.true, 1, lesson.step, axis=1) for lesson in lessons])
+
+
 def _twin_keys(graph: KnowledgeGraph, merged: np.ndarray, facts: np.ndarray) -> np.ndarray:
     """One integer for each fact, which its twins share."""
     head, relation, tail = facts.T

@@ -9,8 +9,9 @@ import numpy as np
 from pyg_dapath.paths.budget import affordable
 from pyg_dapath.paths.enumeration import enumerate_paths
 from pyg_dapath.paths.lookup import common_steps
-from pyg_dapath.paths.queries import Queries, Terrain
+from pyg_dapath.paths.queries import Queries
 from pyg_dapath.paths.statistics import PathStatistics, measure_paths
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath, build_trie
 
 # Questions enough to tell how dear a path is to follow.

@@ -9,9 +9,10 @@ import torch
 from pyg_dapath.nn.path_scorer import PathScorer
 from pyg_dapath.paths.features import path_weights
 from pyg_dapath.paths.lookup import common_steps, degrees
-from pyg_dapath.paths.queries import Queries, Terrain, hiding_queries
-from pyg_dapath.paths.ranker import Ranker, new_scorer
+from pyg_dapath.paths.path_ranker import PathRanker, new_scorer
+from pyg_dapath.paths.queries import Queries, hiding_queries
 from pyg_dapath.paths.statistics import PathStatistics
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath
 from pyg_dapath.training.batches import build_batches
 from pyg_dapath.training.lessons import Lesson
@@ -40,7 +41,7 @@ def learn_ranker(
     settings: RankerSettings,
     rng: np.random.Generator,
     device: torch.device,
-) -> tuple[Ranker, float]:
+) -> tuple[PathRanker, float]:
     """The ranker and its training loss.
 
     Args:
@@ -80,7 +81,7 @@ def _untrained_ranker(
     statistics: PathStatistics,
     settings: RankerSettings,
     rng: np.random.Generator,
-) -> Ranker:
+) -> PathRanker:
     stored, step, count = terrain.stored, lesson.step, len(queries.head)
     groups = queries.head, queries.answer, rng.integers(stored.num_entities, size=count)
     common = (common_steps(stored, *group) for group in zip(groups, _PROFILE_STEPS, strict=True))
@@ -95,7 +96,7 @@ def _untrained_ranker(
             column = 1 + int(np.searchsorted(profile_steps, step ^ 1))
             scorer.profile_weight[column, :2, 0] = torch.tensor([0.5, 1.0])
     reached = float(statistics.reach.sum()) / mined_count(count, settings) / _PATHS_A_CANDIDATE
-    return Ranker(
+    return PathRanker(
         step=step,
         paths=paths,
         statistics=statistics,

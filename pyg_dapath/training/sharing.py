@@ -11,7 +11,7 @@ from torch.nn.functional import embedding_bag
 from torch.nn.utils import parametrize
 
 from pyg_dapath.nn.path_scorer import PathScorer
-from pyg_dapath.paths.ranker import Ranker
+from pyg_dapath.paths.path_ranker import PathRanker
 
 _OWN_SCALE, _SHARED_SCALE = 0.3, 0.5
 # The paths that explain the most learn the fastest, so that credit gathers on them instead of being spread
@@ -23,7 +23,7 @@ _SMALLEST_FAMILY = 3
 class _Families(nn.Module):
     """A path's vectors as a small part of its own, plus a part from each family that it is in."""
 
-    def __init__(self, ranker: Ranker, merit: np.ndarray) -> None:
+    def __init__(self, ranker: PathRanker, merit: np.ndarray) -> None:
         super().__init__()
         support, reach = ranker.statistics
         parts = (slice(1), slice(-1, None), slice(-1), slice(1, None))
@@ -57,7 +57,7 @@ class _Families(nn.Module):
 
 
 @contextmanager
-def shared_path_weights(ranker: Ranker, merit: np.ndarray) -> Iterator[None]:
+def shared_path_weights(ranker: PathRanker, merit: np.ndarray) -> Iterator[None]:
     """Tie the paths' vectors while the scorer trains, then fold the families into plain vectors."""
     if not isinstance(ranker.scorer, PathScorer):
         yield

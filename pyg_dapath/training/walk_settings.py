@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pyg_dapath.training.checks import require, require_at_least
+
 
 @dataclass(frozen=True)
 class WalkSettings:
@@ -60,13 +62,9 @@ class WalkSettings:
 
     def __post_init__(self) -> None:
         for least, names in _AT_LEAST.items():
-            for name in names:
-                value = getattr(self, name)
-                if value is not None and not value >= least:
-                    raise ValueError(f"{name} must be at least {least}, not {value!r}.")
+            require_at_least(self, names, least)
         # Otherwise eq. 6 may raise zero or a negative number to a fractional power.
-        if not self.reward_b > 0:
-            raise ValueError(f"reward_b must be positive, not {self.reward_b!r}.")
+        require(self, ["reward_b"], lambda value: value > 0, "positive")
 
 
 _AT_LEAST = {

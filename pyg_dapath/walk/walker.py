@@ -1,7 +1,7 @@
 """The graph as a batch of walks sees it: each with its own fact hidden.
 
-Every method takes one row for each walk. ``hidden`` is always the ``[walks, 2]`` result of
-:meth:`Walker.hide`, and the answer is the one that a graph without that fact would give.
+Every method takes one row for each walk. ``hidden`` is always the result of :meth:`Walker.hide` or
+:meth:`Walker.hide_links`, and the answer is the one that a graph without those facts would give.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from pyg_dapath.graph import Index, KnowledgeGraph
+from pyg_dapath.walk.ragged import enumerate_rows
 
 
 class Options(NamedTuple):
@@ -57,13 +58,18 @@ class Walker:
 
     def hide(self, pairs: Tensor) -> Tensor:
         """The edge of each (head, step, tail) and its inverse edge, in rising order; -1 where absent."""
-        head, step, tail = pairs.unbind(1)
-        back = self.inverse[step]
+        return self.hide_links(pairs[:, 0], pairs[:, 1:2], pairs[:, 2])
+
+    def hide_links(self, head: Tensor, steps: Tensor, tail: Tensor) -> Tensor:
+        """:meth:`hide` for ``[n, k]`` steps between each pair, padded with -1."""
+        head, tail, back = head.unsqueeze(1), tail.unsqueeze(1), self.inverse[steps]
         # Two inversions give the step that a merged one is filed under.
         forward = self.find_edge(self.find_group(head, self.inverse[back]), tail)
         backward = self.find_edge(self.find_group(tail, back), head)
-        # A symmetric self-loop is its own inverse.
-        return torch.stack([forward, backward.masked_fill(backward == forward, -1)], dim=1).sort().values
+        edges = torch.cat([forward, backward], dim=1).masked_fill(steps.repeat(1, 2) < 0, -1).sort().values
+        # A symmetric self-loop is its own inverse, and twins share their edges.
+        repeated = edges.diff(dim=1, prepend=edges[:, :1] - 1) == 0
+        return edges.masked_fill(repeated, -1).sort().values
 
     def edge_range(self, entity: Tensor) -> tuple[Tensor, Tensor]:
         """Where each entity's edges start and stop, hidden ones included."""
@@ -80,7 +86,7 @@ class Walker:
     def options(self, entity: Tensor, hidden: Tensor) -> Options:
         """The steps by which a visible edge leaves each entity."""
         first = self.group_ptr[entity]
-        walk, rank = _enumerate(self.group_ptr[entity + 1] - first)
+        walk, rank = enumerate_rows(self.group_ptr[entity + 1] - first)
         group = first[walk] + rank
         size = self.group_size(group, hidden.index_select(0, walk))
         valid = size.nonzero().squeeze(1)
@@ -104,9 +110,14 @@ class Walker:
         key = self.edge_key[edge]
         return row, self.group_step[key // self.num_entities], key % self.num_entities
 
-    def targets(self, group: Tensor, hidden: Tensor, limit: int | None = None) -> tuple[Tensor, Tensor]:
-        """Where each group's visible edges end, as (row of ``group``, entity); ``limit`` is as above."""
-        row, edge = _spread(self.edge_ptr[group], self.edge_ptr[group + 1], hidden, limit)
+    def targets(
+        self, group: Tensor, hidden: Tensor, limit: int | None = None, phase: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Where each group's visible edges end, as (row of ``group``, entity).
+
+        ``limit`` is as above. Each group's ``phase``, from 0 up to 1, shifts its sample.
+        """
+        row, edge = _spread(self.edge_ptr[group], self.edge_ptr[group + 1], hidden, limit, phase)
         return row, self.edge_key[edge] % self.num_entities
 
     def groups_between(self, entity: Tensor, target: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,7 +126,7 @@ class Walker:
         wanted = entity * self.num_entities + target
         joined = (_find(ends, wanted) >= 0).nonzero().squeeze(1)
         start, stop = (torch.searchsorted(ends, wanted[joined], right=right) for right in (False, True))
-        row, rank = _enumerate(stop - start)
+        row, rank = enumerate_rows(stop - start)
         row, edge = joined[row], edges[start[row] + rank]
         visible = (hidden.index_select(0, row) != edge.unsqueeze(1)).all(dim=1).nonzero().squeeze(1)
         return row[visible], self.edge_key[edge[visible]] // self.num_entities
@@ -127,20 +138,17 @@ class Walker:
         return source.mul_(self.num_entities).add_(self.edge_key % self.num_entities).sort(stable=True)
 
 
-def _spread(start: Tensor, stop: Tensor, hidden: Tensor, limit: int | None) -> tuple[Tensor, Tensor]:
+def _spread(
+    start: Tensor, stop: Tensor, hidden: Tensor, limit: int | None, phase: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """At most ``limit`` evenly spaced visible edges of each range, as (row, edge)."""
     count = _count_visible(start, stop, hidden)
     kept = count if limit is None else count.clamp(max=limit)
-    row, rank = _enumerate(kept)
+    row, rank = enumerate_rows(kept)
     if limit is not None:
-        rank = (2 * rank + 1) * count[row] // (2 * kept[row])
+        shift = count // 2 if phase is None else (phase * count).long()
+        rank = (rank * count[row] + shift[row]) // kept[row]
     return row, _nth_visible(start[row], rank, hidden.index_select(0, row))
-
-
-def _enumerate(counts: Tensor) -> tuple[Tensor, Tensor]:
-    """Every (row, rank) with ``rank < counts[row]``."""
-    row = torch.repeat_interleave(counts)
-    return row, torch.arange(len(row), device=row.device) - (counts.cumsum(0) - counts)[row]
 
 
 def _find(keys: Tensor, wanted: Tensor) -> Tensor:

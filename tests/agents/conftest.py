@@ -1,7 +1,17 @@
+from functools import cache
+
 import pytest
 
-from pyg_dapath import DAPathAgent
+from pyg_dapath import DAPathAgent, MWalkAgent
 from pyg_dapath.datasets import demo_graph
+
+KINDS = {
+    "dapath": lambda: DAPathAgent("fast"),
+    "mwalk": lambda: MWalkAgent("fast"),
+    "pure mwalk": lambda: MWalkAgent(
+        "paper", episodes=4096, horizon=3, training_simulations=16, simulations=16
+    ),
+}
 
 
 @pytest.fixture(scope="session")
@@ -10,5 +20,16 @@ def demo():
 
 
 @pytest.fixture(scope="session")
-def agent(demo):
-    return DAPathAgent("fast").fit(demo.graph)
+def fitted(demo):
+    return cache(lambda kind: KINDS[kind]().fit(demo.graph))
+
+
+@pytest.fixture(scope="session", params=KINDS)
+def agent(request, fitted):
+    """Every kind of agent in turn."""
+    return fitted(request.param)
+
+
+@pytest.fixture(scope="session")
+def dapath(fitted):
+    return fitted("dapath")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
+from pyg_dapath import KnowledgeGraph, evaluate
 from pyg_dapath.agents import NotFittedError, NotLearnedError
 
 
@@ -188,4 +188,4 @@ def test_mistakes_get_clear_errors(agent, questions):
     with pytest.raises(ValueError, match="out of range"):
         agent.score(torch.tensor([[0, 0, 10**6]]))
     with pytest.raises(NotFittedError):
-        DAPathAgent().predict(head, relation)
+        type(agent)().predict(head, relation)

@@ -4,13 +4,13 @@ import threading
 import numpy as np
 import pytest
 import torch
+from awkward_world import AWKWARD_GRAPHS
 from torch_geometric.nn import TransE
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
 from pyg_dapath.agents import NotLearnedError
 from pyg_dapath.datasets import demo_graph
-from pyg_dapath.paths.evidence import Listed
-from pyg_dapath.paths.queries import open_queries
+from pyg_dapath.paths.queries import Listed, open_queries
 
 TINY_POLICY = {"walks": 256, "policy_width": 16, "embedding_epochs": 1}
 
@@ -61,7 +61,8 @@ def test_labels_in_any_form_agree_and_a_positive_wins(demo):
         DAPathAgent("fast").fit(demo.graph, examples=[(*true[0], 2)])
 
 
-def test_a_weight_is_the_score_lost_without_the_path(agent, demo):
+def test_a_weight_is_the_score_lost_without_the_path(dapath, demo):
+    agent = dapath
     head, relation, tail = next(fact for fact in demo.hidden if fact[1] == "works_for")
     reasoner, (start, end) = agent._reasoner, agent.graph.entities.ids([head, tail])
     step = 2 * agent.graph.relations.id(relation)
@@ -170,21 +171,10 @@ def test_answers_are_of_the_right_type():
     assert set(agent.suggest(k=1000)["head"].str[0]) == {"p"}
 
 
-AWKWARD = {
-    "one fact": [("a", "r", "b")],
-    "one loop": [("a", "r", "a")],
-    "ten facts": [(i, f"r{i % 3}", (3 * i + 1) % 7) for i in range(10)],
-    "duplicates and loops": [("a", "r", "b"), ("a", "r", "b"), ("b", "r", "b"), ("b", "s", "a")],
-    "complete": [(i, "r", j) for i in range(5) for j in range(5)],
-    "symmetric": [fact for i in range(20) for fact in ((i, "r", i + 20), (i + 20, "r", i))],
-    "hub": [("hub", "has", i) for i in range(100_000)] + [(0, "likes", 1)],
-}
-
-
-@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("name", AWKWARD_GRAPHS)
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_awkward_graphs_work(name, preset):
-    graph = KnowledgeGraph.from_triples(AWKWARD[name], entities=["isolated"])
+    graph = KnowledgeGraph.from_triples(AWKWARD_GRAPHS[name], entities=["isolated"])
     agent = DAPathAgent(preset, **TINY_POLICY, training_facts=100).fit(graph)
     head, relation, tail = graph.triples()[0]
     answers = [
@@ -211,6 +201,6 @@ def test_bad_input_is_refused(demo):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_fit_on_cuda_is_as_good(agent, demo):
+def test_a_fit_on_cuda_is_as_good(dapath, demo):
     on_gpu = DAPathAgent("fast", device="cuda", **TINY_POLICY).fit(demo.graph)
-    assert evaluate(on_gpu, demo.hidden).mrr == pytest.approx(evaluate(agent, demo.hidden).mrr, abs=0.03)
+    assert evaluate(on_gpu, demo.hidden).mrr == pytest.approx(evaluate(dapath, demo.hidden).mrr, abs=0.03)

@@ -19,6 +19,7 @@ def saved(agent, tmp_path):
 
 def test_a_loaded_agent_is_the_same(agent, demo, saved):
     loaded = load(saved)
+    assert type(loaded) is type(agent)
     assert torch.equal(loaded.score(demo.hidden), agent.score(demo.hidden))
     assert loaded.predict(*demo.hidden[0][:2]) == agent.predict(*demo.hidden[0][:2])
     assert (loaded.settings, loaded.history) == (agent.settings, agent.history)

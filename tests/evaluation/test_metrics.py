@@ -8,6 +8,7 @@ from strategies import graphs
 
 from pyg_dapath.datasets import NELL995, FB15k237
 from pyg_dapath.evaluation import evaluate_candidates, evaluate_ranking
+from pyg_dapath.evaluation.ranking import Scores
 
 labelled_lists = st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=1, max_size=6).filter(
     lambda rows: any(label for _, label in rows)
@@ -58,6 +59,22 @@ def test_nan_is_refused():
         )
 
 
+class SparseTable:
+    """Lists only the scores that differ from the first head's."""
+
+    def __init__(self, table):
+        self.table = table
+
+    def batch_size(self, step):
+        return 2
+
+    def scores(self, step, heads):
+        rest, table = self.table[step, 0], self.table[step, heads]
+        question, entity = np.nonzero(table != rest)
+        row_ptr = np.searchsorted(question, np.arange(len(heads) + 1))
+        return Scores(row_ptr, entity.astype(np.int32), table[question, entity], rest)
+
+
 @given(graphs(), st.integers(0, 100))
 def test_full_ranking_equals_a_plain_loop(whole, seed):
     size, facts = whole.num_entities, whole.facts
@@ -73,7 +90,7 @@ def test_full_ranking_equals_a_plain_loop(whole, seed):
         ]
         for side, margins in (("tail", tails), ("head", heads)):
             ranks[side].append(1 + sum((margin > 0) + (margin == 0) / 2 for margin in margins))
-    found = evaluate_ranking(lambda step, starts: table[step, starts], graph, test, valid)
+    found = evaluate_ranking(SparseTable(table), graph, test, valid)
     assert found.tail.mrr == pytest.approx(np.mean(1 / np.array(ranks["tail"])))
     assert found.head.mrr == pytest.approx(np.mean(1 / np.array(ranks["head"])))
     assert found.mrr == pytest.approx((found.head.mrr + found.tail.mrr) / 2)

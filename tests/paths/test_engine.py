@@ -9,11 +9,12 @@ from strategies import graphs
 
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.paths.enumeration import enumerate_paths
-from pyg_dapath.paths.evidence import ALL_REACHED, Listed, gather_evidence
+from pyg_dapath.paths.evidence import ALL_REACHED, gather_evidence
 from pyg_dapath.paths.grounding import ground
 from pyg_dapath.paths.lookup import links, oriented
-from pyg_dapath.paths.queries import Terrain, hiding_queries, open_queries
+from pyg_dapath.paths.queries import Listed, hiding_queries, open_queries
 from pyg_dapath.paths.statistics import PathStatistics, measure_paths
+from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import build_trie
 
 NO_FLOOR = 1e-30

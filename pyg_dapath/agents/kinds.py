@@ -1,0 +1,20 @@
+"""The agents by name, and reading any of them from a file."""
+
+from dataclasses import asdict
+
+import torch
+
+from pyg_dapath.agents.dapath import DAPathAgent
+from pyg_dapath.agents.learner import Learner, checked_device
+from pyg_dapath.agents.model_file import FilePath, read_model
+from pyg_dapath.agents.mwalk import MWalkAgent
+
+AGENTS: dict[str, type[Learner]] = {agent.kind: agent for agent in (DAPathAgent, MWalkAgent)}
+
+
+def load(path: FilePath, device: torch.device | str | None = None) -> Learner:
+    """Read a model file that :meth:`~DAPathAgent.save` wrote, as the agent that wrote it, on any device."""
+    saved = read_model(path, checked_device(device))
+    agent = AGENTS[saved.kind](saved.preset, saved.seed, device, **asdict(saved.settings))
+    agent._attach(saved.model, saved.graph)
+    return agent

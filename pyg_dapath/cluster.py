@@ -1,0 +1,82 @@
+"""Spread a job's pieces over an existing Ray cluster. The pieces run the same code as they do locally."""
+
+import logging
+import pickle
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from pyg_dapath.parallel import Item, Result, Shared, Spread, spread_locally
+
+
+@contextmanager
+def spread_over(address: str | None, device: torch.device | None = None) -> Iterator[Spread]:
+    """This machine's cores if there is no address. The caller's own connection is used, and kept."""
+    if address is None:
+        yield spread_locally
+        return
+    try:
+        import ray
+    except ImportError as error:
+        raise ImportError('A cluster needs Ray: pip install "pyg-dapath[ray]".') from error
+    is_ours = not ray.is_initialized()
+    if is_ours:
+        ray.init(address, log_to_driver=False, logging_level=logging.WARNING)
+    try:
+        yield partial(_spread, gpus=int(device is not None and device.type == "cuda"))
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+def _spread(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], gpus: int
+) -> Generator[Result, None, None]:
+    import ray
+
+    if ray.cluster_resources().get("GPU", 0) < gpus:
+        raise ValueError("The device is a GPU, but the cluster has none.")
+    # Ray runs a task again if its worker or its node dies. Pieces are seeded, so the result is the same.
+    work = ray.remote(num_cpus=1, num_gpus=gpus, scheduling_strategy="SPREAD")(_work)
+    stored = ray.put(_pack(shared))
+    # Inside a list, the reference reaches the task unresolved, so a worker unpacks it only once.
+    tasks = [work.remote(function, [stored], pickle.dumps(item)) for item in items]
+    try:
+        while tasks:
+            yield pickle.loads(ray.get(tasks[0]))
+            del tasks[0]
+    finally:
+        for task in tasks:
+            ray.cancel(task)
+
+
+def _pack(shared: object) -> tuple[bytes, list[np.ndarray]]:
+    """Set the read-only arrays aside: Ray maps them from its object store, with no copy for each worker.
+
+    The rest is pickled here, or Ray would make it read-only too, and the kernels would be compiled anew.
+    """
+    arrays = []
+
+    def is_copied(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().readonly:
+            arrays.append(np.frombuffer(buffer.raw(), np.uint8))
+        return not buffer.raw().readonly
+
+    return pickle.dumps(shared, protocol=5, buffer_callback=is_copied), arrays
+
+
+@lru_cache(maxsize=1)
+def _unpack(stored: Any) -> Any:
+    import ray
+
+    pickled, arrays = ray.get(stored)
+    return pickle.loads(pickled, buffers=arrays)
+
+
+def _work(function: Callable[[Any, Any], object], stored: list[Any], item: bytes) -> bytes:
+    torch.set_num_threads(1)
+    return pickle.dumps(function(_unpack(stored[0]), pickle.loads(item)))

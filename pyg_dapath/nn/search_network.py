@@ -1,0 +1,79 @@
+"""M-Walk's network: one set of logits that is both the policy and Q."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
+
+# Most actions lead to no reward, so Q starts low.
+_FIRST_LOGIT = -2.0
+
+
+class SearchNetwork(nn.Module):
+    """Scores STOP and each move of a walk that knows its query and its history, but not its target.
+
+    An entity is read as its profile, the steps that leave it, so the network serves any graph with the same
+    relations.
+
+    Args:
+        num_steps: Twice the number of relations.
+        channels: The width of an entity's, a move's and the history's vector.
+        hidden_channels: The width of the GRU.
+    """
+
+    def __init__(self, num_steps: int, channels: int, hidden_channels: int) -> None:
+        super().__init__()
+        self.query_emb = nn.Embedding(num_steps, hidden_channels)
+        # Each step has a vector for its presence and one for the log of its number of edges.
+        self.profile_weight = nn.Parameter(0.2 * torch.randn(2 * num_steps, channels))
+        self.move_weight = nn.Parameter(0.5 * torch.randn(2 * num_steps, channels))
+        self.gru = nn.GRUCell(3 * channels, hidden_channels)
+        self.lin_history = nn.Linear(hidden_channels, channels)
+        self.stop = nn.Sequential(nn.Linear(2 * channels, channels), nn.ReLU(), nn.Linear(channels, 1))
+
+    def encode_entities(self, step: Tensor, size: Tensor, count: Tensor) -> Tensor:
+        """:math:`n` for entities that ``count`` steps leave, each step with ``size`` edges."""
+        total = _sum_steps(self.profile_weight, step, size, count.cumsum(0) - count)
+        return total * (1 + count).rsqrt().unsqueeze(1)
+
+    def encode_moves(self, step: Tensor, size: Tensor, neighbour: Tensor) -> Tensor:
+        """:math:`h_{n'}` for moves by a ``step`` that has ``size`` edges, to an encoded ``neighbour``."""
+        each = torch.arange(len(step), device=step.device)
+        return (_sum_steps(self.move_weight, step, size, each) + neighbour).relu_()
+
+    @staticmethod
+    def summarise(moves: Tensor, count: Tensor) -> Tensor:
+        """:math:`h_A`, the coordinate-wise maximum over each state's ``count`` moves, or 0 with none."""
+        each = torch.arange(len(moves), device=moves.device)
+        return embedding_bag(each, moves, count.cumsum(0) - count, mode="max")
+
+    def start(self, query: Tensor, entity: Tensor) -> Tensor:
+        """:math:`q_0 = f(q, 0, 0, n_0)`."""
+        nothing = torch.zeros_like(entity)
+        return self.advance(self.query_emb(query), nothing, nothing, entity)
+
+    def advance(self, memory: Tensor, summary: Tensor, move: Tensor, entity: Tensor) -> Tensor:
+        """:math:`q_{t+1} = f(q_t, h_{A,t}, h_{a_t,t}, n_{t+1})`."""
+        return self.gru(torch.cat([summary, move, entity], dim=1), memory)
+
+    def forward(self, memory: Tensor, summary: Tensor, moves: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits :math:`u` of each state's STOP, and of each move, which is open to one ``state``."""
+        history = self.lin_history(memory)
+        stop = self.stop(torch.cat([history, summary], dim=1)).squeeze(1)
+        move = torch.linalg.vecdot(history.index_select(0, state), moves) / moves.size(1) ** 0.5
+        return stop + _FIRST_LOGIT, move + _FIRST_LOGIT
+
+
+def action_value(logit: Tensor) -> Tensor:
+    r""":math:`Q = \sigma(u)`."""
+    return logit.sigmoid()
+
+
+def log_policy(logit: Tensor, temperature: float) -> Tensor:
+    r"""The log of :math:`\pi = \mathrm{softmax}(u / \tau)` over each row of actions."""
+    return (logit / temperature).log_softmax(dim=1)
+
+
+def _sum_steps(weight: Tensor, step: Tensor, size: Tensor, offsets: Tensor) -> Tensor:
+    rows = torch.stack([2 * step, 2 * step + 1], dim=1).flatten()
+    scale = torch.stack([torch.ones_like(size), size.log() / 2], dim=1).flatten().to(weight.dtype)
+    return embedding_bag(rows, weight, 2 * offsets, mode="sum", per_sample_weights=scale)

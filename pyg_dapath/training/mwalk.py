@@ -1,0 +1,157 @@
+"""Train M-Walk's network: walk from a batch of heads, then learn from the walks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
+
+from pyg_dapath.nn.search_network import action_value, log_policy
+from pyg_dapath.training.checks import MOST_HOPS, require, require_at_least
+from pyg_dapath.training.reinforce import baseline
+from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
+from pyg_dapath.walk.scout import Questions
+from pyg_dapath.walk.search import Sampler, simulate
+from pyg_dapath.walk.searcher import Searcher, SearchSettings
+from pyg_dapath.walk.tree import STOP, Tree
+
+METHODS = ("m-walk", "q-walk", "pg-walk")
+DECODINGS = ("search", "beam")
+
+
+@dataclass(frozen=True)
+class SearchTrainingSettings(SearchSettings):
+    """How M-Walk's network is trained."""
+
+    #: ``"m-walk"`` learns Q from the search's walks, ``"q-walk"`` from walks drawn from the policy, and
+    #: ``"pg-walk"`` learns the policy from those by REINFORCE.
+    method: str = "m-walk"
+    #: Training questions in all.
+    episodes: int = 6000
+    #: Caps ``episodes`` on a small graph.
+    episodes_per_fact: int = 8
+    #: Simulations, or drawn walks, for each training question.
+    training_simulations: int = 32
+    #: Questions searched together, and questions for each update of the network.
+    batch_episodes: int = 512
+    update_episodes: int = 32
+    #: Adam's first learning rate, which falls to zero.
+    learning_rate: float = 0.01
+    #: For ``"pg-walk"``: weigh the reward by DAPath's distance-aware factor.
+    distance_reward: bool = False
+    #: For ``"pg-walk"``: the reward at each hop for each nat of entropy.
+    entropy_bonus: float = 0.02
+
+    def __post_init__(self) -> None:
+        for name, choices in (("method", METHODS), ("decoding", DECODINGS)):
+            require(self, [name], choices.__contains__, " or ".join(map(repr, choices)))
+        sizes = [field.name for field in fields(SearchTrainingSettings) if field.type is int]
+        require_at_least(self, sizes, 1)
+        require_at_least(self, ["puct_c", "puct_beta", "learning_rate", "entropy_bonus"], 0)
+        require(self, ["horizon"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
+        require(self, ["discount"], lambda value: 0 < value <= 1, "above 0 and at most 1")
+        require(self, ["temperature"], lambda value: value > 0, "positive")
+
+
+class Episodes(NamedTuple):
+    """One batch of training questions, after their walks."""
+
+    rows: slice
+    tree: Tree
+    last: Tensor  # [questions, walks] the node where each walk stopped
+    rewarded: Tensor  # [questions, walks] whether that is the answer
+    loss: float
+
+
+def draw_episodes(step_of: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Shuffled rows of facts, each about as often as the others of its step.
+
+    A step's share is the root of its size, so a rare one is learned too.
+    """
+    order = rng.permutation(len(step_of))
+    order = order[np.argsort(step_of[order], kind="stable")]
+    reach = np.cumsum(np.bincount(step_of)[step_of[order]] ** -0.5)
+    return rng.permutation(order[np.searchsorted(reach, (np.arange(count) + 0.5) * reach[-1] / count)])
+
+
+def train_searcher(
+    searcher: Searcher,
+    walker: Walker,
+    known: Walker,
+    questions: Questions,
+    settings: SearchTrainingSettings,
+    generator: torch.Generator,
+) -> Iterator[Episodes]:
+    """Learn from each question in turn. ``known`` holds the true facts, whose tails are not punished."""
+    optimizer = torch.optim.Adam(searcher.network.parameters(), betas=(0.9, 0.99), fused=True)
+    count, walks = len(questions.head), settings.training_simulations
+    for start in range(0, count, settings.batch_episodes):
+        rows = slice(start, min(start + settings.batch_episodes, count))
+        scout = searcher.scout(walker, known, questions.take(rows))
+        if settings.method == "m-walk":
+            tree, last = searcher.search(scout, walks)
+        else:
+            with torch.no_grad():
+                tree = searcher.plant(scout, walks)
+                last = simulate(tree, Sampler(generator), walks, settings.discount)
+        rewarded = tree.entity(last) == scout.questions.answer.unsqueeze(1)
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - start / count)
+        losses = []
+        for first, node in _updates(tree, settings.update_episodes):
+            own = slice(first, first + settings.update_episodes)
+            with torch.enable_grad():
+                logit = scout.replay(tree, node)
+                if settings.method == "pg-walk":
+                    loss = policy_gradient_loss(tree, node, logit, last[own], rewarded[own], settings)
+                else:
+                    loss = q_loss(tree, node, logit, scout.questions.answer, settings.discount)
+                loss = loss / len(last[own])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.detach())
+        yield Episodes(rows, tree, last, rewarded, float(torch.stack(losses).mean()))
+
+
+def _updates(tree: Tree, size: int) -> Iterator[tuple[int, Tensor]]:
+    """The first question of each run of ``size``, and the run's nodes in order of depth."""
+    run = tree.question[: tree.size] // size
+    order = (run * (tree.horizon + 1) + tree.depth[: tree.size]).argsort(stable=True)
+    return zip(range(0, tree.questions, size), order.split(torch.bincount(run).tolist()), strict=True)
+
+
+def q_loss(tree: Tree, node: Tensor, logit: Tensor, answer: Tensor, discount: float) -> Tensor:
+    r"""Move each tried action's :math:`Q` towards :math:`r + \gamma \max_{a'} Q(s', a')`.
+
+    The loss is the cross-entropy, whose gradient in the logit is the poster's temporal difference itself.
+    """
+    tried = tree.visits[node] > 0
+    tried[:, STOP] = True  # its reward is known wherever a walk has been
+    row, action = tried.nonzero().unbind(1)
+    state = node[row]
+    best = logit.new_zeros(tree.size).index_put_((node,), logit.detach().amax(dim=1))
+    onward = discount * action_value(best[tree.child[state, action].clamp(min=0)])
+    reward = (tree.entity(state) == answer[tree.question[state]]).to(onward.dtype)
+    target = torch.where(action == STOP, reward, onward)
+    return binary_cross_entropy_with_logits(logit[row, action], target, reduction="sum")
+
+
+def policy_gradient_loss(
+    tree: Tree, node: Tensor, logit: Tensor, last: Tensor, rewarded: Tensor, settings: SearchTrainingSettings
+) -> Tensor:
+    """REINFORCE, with the mean reward of a question's walks as the baseline."""
+    walks, last = last.size(1), last.flatten()
+    edges = pad(tree.edges_to(last), (0, 1), value=-1)
+    edges.scatter_(1, tree.depth[last].unsqueeze(1), (last * tree.actions + STOP).unsqueeze(1))
+    taken = edges >= 0
+    reward = (DistanceAwareReward() if settings.distance_reward else global_reward)(rewarded.flatten(), taken)
+    advantage = reward - baseline(reward, taken, walks)
+
+    log_chance = log_policy(logit, settings.temperature)
+    entropy = -(log_chance.exp() * log_chance.nan_to_num(neginf=0.0)).sum(dim=1)
+    row_of = node.new_empty(tree.size).index_put_((node,), torch.arange(len(node), device=node.device))
+    row, action = row_of[edges[taken] // tree.actions], edges[taken] % tree.actions
+    return -(advantage[taken] * log_chance[row, action] + settings.entropy_bonus * entropy[row]).sum() / walks

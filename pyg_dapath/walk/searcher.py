@@ -1,0 +1,87 @@
+"""M-Walk's network with the settings of its search."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pyg_dapath.nn.search_network import SearchNetwork
+from pyg_dapath.nn.seeding import seeded
+from pyg_dapath.walk.scout import Questions, Scout
+from pyg_dapath.walk.search import PUCT, beam_search, search_leaves, simulate
+from pyg_dapath.walk.tree import Leaves, Tree
+from pyg_dapath.walk.walker import Walker
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How M-Walk's network is built and how it searches."""
+
+    #: The most hops of a walk.
+    horizon: int = 5
+    #: The most moves weighed at one node. A hub's are sampled, then pruned by their logits.
+    branching: int = 31
+    #: How answers are found: ``"search"`` for Monte Carlo tree search, or ``"beam"``.
+    decoding: str = "search"
+    #: Simulations for each question when answering.
+    simulations: int = 128
+    #: Walks kept at each hop of a beam search.
+    beam_width: int = 32
+    #: The constants of the PUCT rule.
+    puct_c: float = 0.8
+    puct_beta: float = 0.5
+    #: The discount of both the search's backup and Q-learning.
+    discount: float = 0.9
+    #: The policy is the softmax of the logits over this.
+    temperature: float = 1.0
+    #: The width of an entity's and a move's vector, and that of the GRU.
+    node_width: int = 48
+    gru_width: int = 64
+
+
+@dataclass
+class Searcher:
+    network: SearchNetwork
+    settings: SearchSettings
+
+    @classmethod
+    def untrained(cls, num_steps: int, settings: SearchSettings, seed: int) -> "Searcher":
+        """With a new network, on the CPU."""
+        with seeded(seed, torch.device("cpu")):
+            return cls(SearchNetwork(num_steps, settings.node_width, settings.gru_width), settings)
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.move_weight.device
+
+    @property
+    def bytes_a_question(self) -> int:
+        """The most that one question's tree can take."""
+        settings = self.settings
+        walks = settings.beam_width if settings.decoding == "beam" else settings.simulations
+        numbers = (
+            8 * settings.branching + settings.node_width + settings.gru_width + 2 * settings.horizon + 18
+        )
+        return 4 * numbers * (1 + walks * settings.horizon)
+
+    def scout(self, walker: Walker, known: Walker, questions: Questions) -> Scout:
+        return Scout(self.network, walker, known, questions, self.settings.branching)
+
+    def plant(self, scout: Scout, walks: int) -> Tree:
+        """Roots, with room for that many walks each."""
+        horizon = self.settings.horizon
+        return Tree(scout, scout.questions.head, horizon, 1 + walks * horizon, self.settings.temperature)
+
+    @torch.no_grad()
+    def search(self, scout: Scout, simulations: int) -> tuple[Tree, Tensor]:
+        """The trees, and the last node of each simulation."""
+        tree, select = self.plant(scout, simulations), PUCT(self.settings.puct_c, self.settings.puct_beta)
+        return tree, simulate(tree, select, simulations, self.settings.discount)
+
+    @torch.no_grad()
+    def answer(self, scout: Scout) -> tuple[Tree, Leaves]:
+        if self.settings.decoding == "beam":
+            tree = self.plant(scout, self.settings.beam_width)
+            return tree, beam_search(tree, self.settings.beam_width)
+        tree, _ = self.search(scout, self.settings.simulations)
+        return tree, search_leaves(tree, self.settings.simulations)

@@ -1,0 +1,285 @@
+"""The batched search against a plain recursive one, which shares nothing with it but the network."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import edges_of
+from strategies import graphs
+
+from pyg_dapath import KnowledgeGraph
+from pyg_dapath.training.mwalk import SearchTrainingSettings, policy_gradient_loss, q_loss
+from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
+from pyg_dapath.walk.scout import KNOWN_LOGIT, Questions
+from pyg_dapath.walk.search import Sampler, beam_search, search_leaves, simulate
+from pyg_dapath.walk.searcher import Searcher
+from pyg_dapath.walk.tree import STOP
+
+SMALL = {"horizon": 3, "node_width": 8, "gru_width": 8, "branching": 60}
+
+
+def prepared(graph, facts, seed=0, device="cpu", **settings):
+    """A searcher and a scout, for questions that each hide one of the facts."""
+    searcher = Searcher.untrained(graph.index.num_steps, SearchTrainingSettings(**SMALL | settings), seed)
+    searcher.network.to(device)
+    walker, pairs = (
+        Walker(graph.index, device),
+        torch.tensor(facts, device=device) * torch.tensor([1, 2, 1]).to(device),
+    )
+    return searcher, searcher.scout(walker, walker, Questions(*pairs.T, walker.hide(pairs)))
+
+
+@dataclass
+class Node:
+    """One walk, as a tuple of (step, entity) hops. An action is the next hop, or None for STOP."""
+
+    logit: dict
+    moves: dict
+    memory: torch.Tensor
+    summary: torch.Tensor
+    visits: dict = field(default_factory=dict)
+    total: dict = field(default_factory=dict)
+
+
+class PlainSearch:
+    def __init__(self, searcher, graph, fact):
+        self.network, self.settings, self.fact = searcher.network, searcher.settings, fact
+        self.edges, self.nodes = edges_of(set(map(tuple, graph.facts.tolist())) - {fact}), {}
+        self.num_steps = graph.index.num_steps
+
+    def vector(self, weight, entity, step):
+        return weight[2 * step] + weight[2 * step + 1] * math.log(len(self.edges[entity, step])) / 2
+
+    def encode(self, entity):
+        steps = [step for step in range(self.num_steps) if self.edges[entity, step]]
+        vectors = [self.vector(self.network.profile_weight, entity, step) for step in steps]
+        return sum(vectors, torch.zeros(self.settings.node_width)) / math.sqrt(1 + len(steps))
+
+    @torch.no_grad()
+    def node(self, walk):
+        if walk in self.nodes:
+            return self.nodes[walk]
+        network, (head, relation, _) = self.network, self.fact
+        seen = [head, *(entity for _, entity in walk)]
+        here, nothing = seen[-1], torch.zeros(self.settings.node_width)
+        moves = {
+            (step, there): (self.vector(network.move_weight, here, step) + self.encode(there)).relu()
+            for step in range(self.num_steps)
+            for there in self.edges[here, step] - set(seen)
+        }
+        summary = torch.stack([nothing, *moves.values()]).amax(dim=0)
+        if walk:
+            parent = self.node(walk[:-1])
+            memory = network.gru(
+                torch.cat([parent.summary, parent.moves[walk[-1]], self.encode(here)]), parent.memory
+            )
+        else:
+            memory = network.gru(
+                torch.cat([nothing, nothing, self.encode(here)]), network.query_emb.weight[2 * relation]
+            )
+        history = network.lin_history(memory)
+        stop = network.stop(torch.cat([history, summary])).item() - 2
+        logit = {None: KNOWN_LOGIT if here in self.edges[head, 2 * relation] else stop}
+        if len(walk) < self.settings.horizon:
+            logit |= {hop: (history @ move).item() / math.sqrt(len(move)) - 2 for hop, move in moves.items()}
+        self.nodes[walk] = Node(logit, moves, memory, summary)
+        return self.nodes[walk]
+
+    def policy(self, walk):
+        odds = {
+            action: math.exp(u / self.settings.temperature) for action, u in self.node(walk).logit.items()
+        }
+        return {action: x / sum(odds.values()) for action, x in odds.items()}
+
+    def simulate(self, walk, order):
+        """Returns the leaf's value and its discount. ``order`` only says which of equal actions comes first."""
+        node, policy, settings = self.node(walk), self.policy(walk), self.settings
+
+        def puct(action):
+            visits, everyone = node.visits.get(action, 0), sum(node.visits.values())
+            urge = (
+                settings.puct_c
+                * policy[action] ** settings.puct_beta
+                * math.sqrt(everyone or 1)
+                / (1 + visits)
+            )
+            return urge + (node.total[action] / visits if visits else 0)
+
+        best = max(map(puct, node.logit))
+        action = next(action for action in order[walk] if puct(action) >= best * (1 - 1e-6))
+        if action is None:
+            value, credit = 1 / (1 + math.exp(-node.logit[None])), 1.0
+        else:
+            value, credit = self.simulate((*walk, action), order)
+            credit *= settings.discount
+        node.visits[action] = node.visits.get(action, 0) + credit
+        node.total[action] = node.total.get(action, 0) + credit * value
+        return value, credit
+
+
+def walks_of(tree, scout):
+    """Each node's question and walk, and its actions in the order of its row."""
+    nodes = torch.arange(tree.size)
+    steps, found = tree.steps_to(nodes, scout.walker.group_step).tolist(), []
+    for node in nodes.tolist():
+        walk = tuple(zip(steps[node], tree.entities[node, 1 : 1 + tree.depth[node]].tolist(), strict=False))
+        moves = tree.logit[node].isfinite().nonzero()[1:, 0]
+        hops = scout.walker.group_step[tree.group[node, moves]].tolist(), tree.target[node, moves].tolist()
+        found.append((tree.question[node].item(), walk, [None, *zip(*hops, strict=True)]))
+    return found
+
+
+def some_facts(graph):
+    return list(map(tuple, graph.facts[:4].tolist()))
+
+
+@given(graphs(), st.integers(0, 100), st.sampled_from([0.5, 1.0]), st.sampled_from([0.3, 2.0]))
+def test_the_batched_search_equals_the_recursive_one(graph, seed, temperature, puct_c):
+    facts, simulations = some_facts(graph), 20
+    searcher, scout = prepared(graph, facts, seed, temperature=temperature, puct_c=puct_c)
+    tree, _ = searcher.search(scout, simulations)
+    found, leaves = (
+        walks_of(tree, scout),
+        dict(zip(*(x.tolist() for x in search_leaves(tree, simulations)), strict=True)),
+    )
+    for question, fact in enumerate(facts):
+        plain = PlainSearch(searcher, graph, fact)
+        order = {walk: actions for owner, walk, actions in found if owner == question}
+        for _ in range(simulations):
+            plain.simulate((), order)
+        assert set(plain.nodes) == set(order)
+        for row, (owner, walk, actions) in enumerate(found):
+            if owner == question:
+                node = plain.nodes[walk]
+                assert set(actions) == set(node.logit)
+                for batched, expected in (
+                    (tree.logit, node.logit),
+                    (tree.visits, node.visits),
+                    (tree.total, node.total),
+                ):
+                    wanted = [expected.get(action, 0) for action in actions]
+                    assert batched[row, : len(actions)].tolist() == pytest.approx(wanted, abs=1e-4)
+                worth = node.visits.get(None, 0) / simulations / (1 + math.exp(-node.logit[None]))
+                assert leaves.get(row, 0) == pytest.approx(worth, abs=1e-5)
+
+
+@given(graphs())
+def test_each_node_is_evaluated_once_and_a_round_makes_one_call(graph):
+    searcher, scout = prepared(graph, some_facts(graph))
+    tree, calls, rounds = searcher.plant(scout, 10), [], []
+    tree.evaluate = lambda states: calls.append((len(rounds), len(states.depth))) or scout(states)
+    with torch.no_grad():
+        simulate(
+            tree,
+            lambda *at: rounds.append(0) or Sampler(torch.Generator().manual_seed(len(rounds)))(*at),
+            10,
+            0.9,
+        )
+    assert sum(size for _, size in calls) == tree.size - tree.questions
+    assert len({when for when, _ in calls}) == len(calls)
+    assert len({found[:2] for found in walks_of(tree, scout)}) == tree.size
+
+
+@given(graphs(), st.sampled_from([2, 5]))
+def test_beam_search_keeps_the_likeliest_walks(graph, width):
+    facts = some_facts(graph)
+    searcher, scout = prepared(graph, facts)
+    with torch.no_grad():
+        tree = searcher.plant(scout, width)
+        worth = beam_search(tree, width).worth.tolist()
+    found = {(question, walk): x for (question, walk, _), x in zip(walks_of(tree, scout), worth, strict=True)}
+    for question, fact in enumerate(facts):
+        plain, beam = PlainSearch(searcher, graph, fact), {(): 1.0}
+        while beam:
+            for walk, chance in beam.items():
+                assert found[question, walk] == pytest.approx(chance * plain.policy(walk)[None], abs=1e-5)
+            onward = {(*w, hop): p * q for w, p in beam.items() for hop, q in plain.policy(w).items() if hop}
+            beam = {walk: chance for walk, chance in onward.items() if (question, walk) in found}
+            assert sorted(beam.values()) == pytest.approx(sorted(onward.values())[-width:], abs=1e-6)
+
+
+@given(graphs())
+def test_the_q_loss_pulls_each_tried_action_by_its_temporal_difference(graph):
+    facts = some_facts(graph)
+    searcher, scout = prepared(graph, facts)
+    tree, _ = searcher.search(scout, 12)
+    node = tree.depth[: tree.size].argsort(stable=True)
+    logit = scout.replay(tree, node)
+    torch.testing.assert_close(logit, tree.logit[node], atol=1e-5, rtol=0)
+    (pull,) = torch.autograd.grad(q_loss(tree, node, logit, scout.questions.answer, 0.9), logit)
+    found, plain = walks_of(tree, scout), [PlainSearch(searcher, graph, fact) for fact in facts]
+    walks = {entry[:2] for entry in found}
+    for row, (question, walk, actions) in zip(pull, (found[i] for i in node), strict=True):
+        head, _, tail = facts[question]
+        for place, action in enumerate(actions):
+            q = 1 / (1 + math.exp(-plain[question].node(walk).logit[action]))
+            if action is None:
+                target = float((walk[-1][1] if walk else head) == tail)
+            elif (question, (*walk, action)) in walks:
+                target = 0.9 / (1 + math.exp(-max(plain[question].node((*walk, action)).logit.values())))
+            else:
+                target = q
+            assert row[place].item() == pytest.approx(q - target, abs=1e-5)
+
+
+@given(graphs(), st.booleans())
+def test_the_policy_gradient_loss_equals_a_plain_sum(graph, distance):
+    fact, walks = some_facts(graph)[0], 6
+    searcher, scout = prepared(graph, [fact], distance_reward=distance, entropy_bonus=0.0)
+    with torch.no_grad():
+        tree = searcher.plant(scout, walks)
+        last = simulate(tree, Sampler(torch.Generator().manual_seed(0)), walks, 0.9)
+    node, rewarded = tree.depth[: tree.size].argsort(stable=True), tree.entity(last) == fact[2]
+    loss = policy_gradient_loss(tree, node, scout.replay(tree, node), last, rewarded, searcher.settings)
+
+    plain, found, by_hop = PlainSearch(searcher, graph, fact), walks_of(tree, scout), {}
+    for leaf, won in zip(last[0], rewarded[0], strict=True):
+        walk, rule = found[leaf][1], DistanceAwareReward() if distance else global_reward
+        rewards = rule(won[None], torch.ones(1, len(walk) + 1, dtype=torch.bool))[0].tolist()
+        for hop, (action, reward) in enumerate(zip([*walk, None], rewards, strict=True)):
+            by_hop.setdefault(hop, []).append((reward, math.log(plain.policy(walk[:hop])[action])))
+    expected = sum(-(x[:, 0] - x[:, 0].mean()) @ x[:, 1] for x in map(np.array, by_hop.values()))
+    assert loss.item() == pytest.approx(expected / walks, abs=1e-3)
+
+
+def test_another_known_answer_is_not_punished():
+    graph = KnowledgeGraph.from_triples([("h", "r", "hidden"), ("h", "r", "known")])
+    searcher, scout = prepared(graph, [(0, 0, 1)])
+    tree, _ = searcher.search(scout, 8)
+    assert tree.entity(torch.arange(tree.size)).tolist() == [0, 2]
+    logit = scout.replay(tree, torch.arange(2))
+    gradients = torch.autograd.grad(logit[1, STOP], list(searcher.network.parameters()), allow_unused=True)
+    assert not any(gradient is not None and gradient.any() for gradient in gradients)
+
+
+def test_a_hubs_neighbours_are_sampled_evenly_and_a_rare_step_is_kept():
+    heads, size = range(300), 500
+    facts = [(f"h{i}", "in", "hub") for i in heads] + [(f"h{i}", "r", "t") for i in heads]
+    graph = KnowledgeGraph.from_triples(
+        facts + [("hub", "has", i) for i in range(size)] + [("hub", "rare", "x")]
+    )
+    searcher, scout = prepared(graph, graph.facts[graph.facts[:, 1] == 1].tolist(), branching=16)
+    with torch.no_grad():
+        searcher.network.move_weight.zero_()
+        searcher.network.profile_weight.zero_()
+        tree = searcher.plant(scout, 1)
+        hub = tree.expand(torch.arange(len(heads)) * tree.actions + 1)
+    seen = np.bincount(tree.target[hub, 1:].flatten(), minlength=graph.num_entities)
+    by_fifth = seen[graph.entities.ids(range(size))].reshape(5, -1).sum(axis=1)
+    assert by_fifth.min() > 0.8 * by_fifth.mean()
+    assert seen[graph.entities.id("x")] > len(heads) / 4
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@given(graphs())
+def test_the_search_is_the_same_on_cuda(graph):
+    totals = []
+    for device in ("cpu", "cuda"):
+        searcher, scout = prepared(graph, some_facts(graph), device=device)
+        tree, _ = searcher.search(scout, 20)
+        totals.append(tree.total[: tree.questions].sum(dim=1).cpu())
+    torch.testing.assert_close(*totals, atol=1e-3, rtol=0)
