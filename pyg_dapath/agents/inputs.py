@@ -41,16 +41,20 @@ def parse_queries(queries: Queries) -> list[tuple[object, object, Literal["head"
     named = isinstance(queries, pd.DataFrame) and "relation" in queries.columns
     parsed: list[tuple[object, object, Literal["head", "tail"]]] = []
     for number, query in enumerate(queries.to_dict("records") if named else rows_of(queries, _FACT)):  # type: ignore[union-attr]
-        cells: list[Any] = (
-            [query.get(name) for name in _FACT] if isinstance(query, Mapping) else listed_names(query)
-        )
+        cells: Any = query
+        if not isinstance(query, tuple):
+            cells = [query.get(name) for name in _FACT] if isinstance(query, Mapping) else listed_names(query)
         head, relation, tail = [*cells, None, None, None][:3]
-        if len(cells) > 3 or pd.isna(relation) or pd.isna(head) == pd.isna(tail):
+        if len(cells) > 3 or _is_missing(relation) or _is_missing(head) == _is_missing(tail):
             raise ValueError(
                 f"Query {number} must be (head, relation, None) or (None, relation, tail), not {query!r}."
             )
-        parsed.append((tail, relation, "head") if pd.isna(head) else (head, relation, "tail"))
+        parsed.append((tail, relation, "head") if _is_missing(head) else (head, relation, "tail"))
     return parsed
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or (not isinstance(cell, str) and pd.isna(cell))
 
 
 def split_labels(examples: Examples) -> tuple[Facts, np.ndarray]:

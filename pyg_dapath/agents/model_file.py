@@ -188,9 +188,12 @@ def read_model(path: FilePath, device: torch.device) -> Saved:
 
 
 def _migrate_version_1(record: Record) -> None:
-    """It had DAPath's agent alone, and no limit on ``max_hops``."""
+    """It had DAPath's agent alone, no limit on ``max_hops``, and a third, unused vector for each column."""
     record["kind"], record["model"]["searcher"] = "dapath", None
     record["settings"]["max_hops"] = min(record["settings"]["max_hops"], MOST_HOPS)
+    for scorer in (skill["ranker"]["scorer"] for skill in record["model"]["skills"]):
+        if "profile_weight" in scorer:
+            scorer["profile_weight"] = scorer["profile_weight"][:, :2]
 
 
 def _arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:

@@ -46,6 +46,8 @@ class Verdicts(NamedTuple):
 
     @staticmethod
     def join(parts: list["Verdicts"]) -> "Verdicts":
+        if len(parts) == 1:
+            return parts[0]
         nothing = Verdicts(*np.empty((2, 0), np.int64), *np.empty((3, 0), np.float32))
         return Verdicts(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
@@ -192,8 +194,7 @@ class Reasoner:
 
     def best(self, step: int, heads: np.ndarray, k: int) -> Verdicts:
         """Each head's ``k`` best answers that the graph lacks."""
-        distinct, place = np.unique(heads, return_inverse=True)
-        board, queries = self.board(step), open_queries(step, distinct)
+        board, queries = self.board(step), open_queries(step, heads)
 
         def run(rows: slice) -> Verdicts:
             leaders = board.leaders(board.score(queries.take(rows)), max(k, 1))
@@ -203,22 +204,22 @@ class Reasoner:
                 query=query + rows.start
             )
 
-        found = Verdicts.join(board.batches(run, len(distinct)))
-        rows, query = runs_of(np.searchsorted(found.query, np.arange(len(distinct) + 1)), place)
-        return found.take(rows)._replace(query=query)
+        return Verdicts.join(board.batches(run, len(heads)))
 
     def best_of_steps(self, steps: np.ndarray, heads: np.ndarray, k: int) -> Verdicts:
-        """:meth:`best` for questions of any steps."""
+        """:meth:`best` for questions of any steps. A repeated one is asked once."""
+        keys, place = np.unique(steps * self.graph.num_entities + heads, return_inverse=True)
+        steps, heads = np.divmod(keys, self.graph.num_entities)
 
         def run(rows: np.ndarray) -> Verdicts:
             verdicts = self.best(int(steps[rows[0]]), heads[rows], k)
             return verdicts._replace(query=rows[verdicts.query])
 
-        order = np.argsort(heads, kind="stable")
-        by_step = sorted(split_by(steps[order], order).values(), key=len, reverse=True)
+        by_step = split_by(steps, np.arange(len(keys))).values()
         tasks = [rows[part] for rows in by_step for part in slices(len(rows), _QUESTIONS_A_TASK)]
         found = Verdicts.join(list(parallel_map(run, tasks)))
-        return found.take(np.argsort(found.query, kind="stable"))
+        rows, query = runs_of(np.searchsorted(found.query, np.arange(len(keys) + 1)), place)
+        return Verdicts(query, *(column[rows] for column in found[1:]))
 
     def judge(self, step: int, heads: np.ndarray, answers: np.ndarray) -> Verdicts:
         """A verdict on each pair, in their order."""

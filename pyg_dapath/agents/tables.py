@@ -42,7 +42,8 @@ def facts(
             "probability": verdicts.probability,
             "share": verdicts.share,
             "score": verdicts.score,
-        }
+        },
+        copy=False,
     )
     if paths:
 

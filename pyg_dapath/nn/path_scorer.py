@@ -1,38 +1,34 @@
 """Score a candidate from the relation paths that reach it."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
-from pyg_dapath.nn.pooling import WIDTH, Runs, channels, pool
-
-#: How many ways the precisions of a candidate's paths are summed up.
-VOTES = 4
-# The vote of squared precisions decides until training knows better, so a rare relation acts like a rule set.
-_BASE_VOTE, _BASE_WEIGHT = 1, 4.0
-
-
-class Features(NamedTuple):
-    """A batch of candidates, one to a row."""
-
-    paths: Runs  # with two strengths: of walking from the head to the candidate, and back
-    votes: Tensor  # [rows, VOTES] log-scaled sums of the precisions of the row's paths
-    profiles: Runs  # the relations that each distinct candidate takes part in, with its log degree in each
-    profile_of: Tensor  # [rows]
+from pyg_dapath.nn import scorer_kernels
+from pyg_dapath.nn.features import (
+    BASE_VOTE,
+    BASE_WEIGHT,
+    PATH_CHANNELS,
+    PROFILE_CHANNELS,
+    PROFILE_GATE,
+    VOTES,
+    Features,
+    Runs,
+    as_tensors,
+)
+from pyg_dapath.nn.vectors import WIDTH
 
 
 class PathScorer(nn.Module):
     """Sums vectors for a candidate's paths and its profile, and reads a logit from the sum.
 
     A candidate that no path reaches is scored by its profile alone, whatever the head, so ranking a whole
-    graph costs no more than following the paths.
+    graph costs no more than following the paths. On the CPU, with gradients off, it runs compiled.
     """
 
     def __init__(self, num_paths: int, num_profile_columns: int) -> None:
         super().__init__()
-        self.path_weight = nn.Parameter(torch.zeros(num_paths, channels(2), WIDTH))
-        self.profile_weight = nn.Parameter(torch.zeros(num_profile_columns, channels(1), WIDTH))
+        self.path_weight = nn.Parameter(torch.zeros(num_paths, PATH_CHANNELS, WIDTH))
+        self.profile_weight = nn.Parameter(torch.zeros(num_profile_columns, PROFILE_CHANNELS, WIDTH))
         self.vote_weight = nn.Parameter(torch.zeros(VOTES, WIDTH))
         self.readout = nn.Parameter(torch.zeros(WIDTH))
         self.bias = nn.Parameter(torch.zeros(()))
@@ -43,19 +39,45 @@ class PathScorer(nn.Module):
         nn.init.normal_(self.vote_weight[:, 1:], 0.0, 0.1, generator)
         nn.init.normal_(self.readout, 0.0, 0.4, generator)
 
-    def pool_paths(self, paths: Runs) -> Tensor:
-        """``[rows, WIDTH]``: the sum of the vectors of each row's paths."""
-        return pool(paths, self.path_weight)
+    def tables(self) -> scorer_kernels.Tables:
+        """The weights as flat arrays, which share their memory."""
+        *tables, bias = (weight.detach().numpy() for weight in self.parameters())
+        return scorer_kernels.Tables(*(table.reshape(-1, WIDTH) for table in tables), bias.reshape(1, 1))  # type: ignore[call-arg]
+
+    def pool_paths(self, paths: Runs, weight: Tensor | None = None) -> Tensor:
+        r"""``[rows, WIDTH]``: each entry adds :math:`g\,(w_0 + \sum_k s_k\,(w_{2k+1} + w_{2k+2} / peak_k))`.
+
+        ``weight`` takes the place of ``path_weight``.
+        """
+        weight = self.path_weight if weight is None else weight
+        if self._is_compiled:
+            return torch.from_numpy(
+                scorer_kernels.pool_paths(paths, weight.detach().numpy().reshape(-1, WIDTH))
+            )
+        rows, path, gate, peak, ptr, row, strength = as_tensors(paths, weight.device)
+        run = torch.repeat_interleave(ptr.diff(), output_size=len(row))
+        vectors = weight[path] * gate[:, None, None]
+        slope = vectors[:, 1::2] + vectors[:, 2::2] / peak[:, :, None]
+        added = vectors[:, 0][run] + (strength[:, :, None] * slope[run]).sum(dim=1)
+        return weight.new_zeros(rows, WIDTH).index_add(0, row, added)
 
     def read(self, pooled: Tensor, features: Features) -> Tensor:
-        """``[rows]`` logits, given the pooled paths."""
-        summed = torch.addmm(pooled, features.votes, self.vote_weight)
-        summed += pool(features.profiles, self.profile_weight).index_select(0, features.profile_of)
-        linear = summed[:, 0] + _BASE_WEIGHT * features.votes[:, _BASE_VOTE] + self.bias
-        return linear + summed.tanh() @ self.readout
+        """``[rows]`` logits, given the pooled paths, which may be overwritten."""
+        if self._is_compiled:
+            return torch.from_numpy(scorer_kernels.read(pooled.numpy(), features, self.tables()))
+        _, votes, (ptr, column, strength), profile_of = as_tensors(features, pooled.device)
+        added = self.profile_weight[column, 0] + strength[:, None] * self.profile_weight[column, 1]
+        owner = torch.repeat_interleave(ptr.diff(), output_size=len(column))
+        profiles = pooled.new_zeros(len(ptr) - 1, WIDTH).index_add(0, owner, added, alpha=PROFILE_GATE)
+        summed = torch.addmm(pooled + profiles[profile_of], votes, self.vote_weight)
+        return summed[:, 0] + summed.tanh() @ self.readout + BASE_WEIGHT * votes[:, BASE_VOTE] + self.bias
 
     def forward(self, features: Features) -> Tensor:
         return self.read(self.pool_paths(features.paths), features)
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.bias.is_cpu and not torch.is_grad_enabled()
 
 
 class BinaryPathScorer(nn.Module):
@@ -72,11 +94,9 @@ class BinaryPathScorer(nn.Module):
 
     def pool_paths(self, paths: Runs) -> Tensor:
         """``[rows]``: the sum of the weights of each row's paths."""
-        path, ptr, row = (
-            torch.as_tensor(x, device=self.bias.device) for x in (paths.feature, paths.ptr, paths.row)
-        )
+        rows, path, _, _, ptr, row, _ = as_tensors(paths, self.bias.device)
         weight = self.path_weight[path].repeat_interleave(ptr.diff(), output_size=len(row))
-        return weight.new_zeros(paths.rows).index_add(0, row, weight)
+        return weight.new_zeros(rows).index_add(0, row, weight)
 
     def read(self, pooled: Tensor, features: Features) -> Tensor:
         return pooled + self.bias

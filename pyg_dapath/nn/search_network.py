@@ -5,7 +5,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 # Most actions lead to no reward, so Q starts low.
-_FIRST_LOGIT = -2.0
+FIRST_LOGIT = -3.0
+# The more edges a step has, the less likely any one of them is to lead to the answer.
+FAN_OUT_WEIGHT = -0.7
 
 
 class SearchNetwork(nn.Module):
@@ -27,7 +29,7 @@ class SearchNetwork(nn.Module):
         self.profile_weight = nn.Parameter(0.2 * torch.randn(2 * num_steps, channels))
         self.move_weight = nn.Parameter(0.5 * torch.randn(2 * num_steps, channels))
         self.gru = nn.GRUCell(3 * channels, hidden_channels)
-        self.lin_history = nn.Linear(hidden_channels, channels)
+        self.lin_history = nn.Linear(hidden_channels, channels + 1)
         self.stop = nn.Sequential(nn.Linear(2 * channels, channels), nn.ReLU(), nn.Linear(channels, 1))
 
     def encode_entities(self, step: Tensor, size: Tensor, count: Tensor) -> Tensor:
@@ -38,7 +40,7 @@ class SearchNetwork(nn.Module):
     def encode_moves(self, step: Tensor, size: Tensor, neighbour: Tensor) -> Tensor:
         """:math:`h_{n'}` for moves by a ``step`` that has ``size`` edges, to an encoded ``neighbour``."""
         each = torch.arange(len(step), device=step.device)
-        return (_sum_steps(self.move_weight, step, size, each) + neighbour).relu_()
+        return (_sum_steps(self.move_weight, step, size, each) + neighbour).tanh_()
 
     @staticmethod
     def summarise(moves: Tensor, count: Tensor) -> Tensor:
@@ -55,12 +57,14 @@ class SearchNetwork(nn.Module):
         """:math:`q_{t+1} = f(q_t, h_{A,t}, h_{a_t,t}, n_{t+1})`."""
         return self.gru(torch.cat([summary, move, entity], dim=1), memory)
 
-    def forward(self, memory: Tensor, summary: Tensor, moves: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, memory: Tensor, summary: Tensor, moves: Tensor, size: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The logits :math:`u` of each state's STOP, and of each move, which is open to one ``state``."""
-        history = self.lin_history(memory)
+        history, level = self.lin_history(memory).split(moves.size(1), dim=1)
         stop = self.stop(torch.cat([history, summary], dim=1)).squeeze(1)
         move = torch.linalg.vecdot(history.index_select(0, state), moves) / moves.size(1) ** 0.5
-        return stop + _FIRST_LOGIT, move + _FIRST_LOGIT
+        return stop + FIRST_LOGIT, move + level[state, 0] + FAN_OUT_WEIGHT * size.log() + FIRST_LOGIT
 
 
 def action_value(logit: Tensor) -> Tensor:

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from pyg_dapath.graph import Index
-from pyg_dapath.nn.path_scorer import VOTES, BinaryPathScorer, Features, PathScorer
-from pyg_dapath.nn.pooling import Runs
+from pyg_dapath.nn.features import VOTES, Features, Profiles, Runs
+from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
 from pyg_dapath.parallel import kernel
 from pyg_dapath.paths.evidence import Evidence
 from pyg_dapath.paths.queries import Queries, hidden_end
@@ -15,29 +15,20 @@ from pyg_dapath.paths.terrain import Terrain
 _HALF_SUPPORT = 3.0
 # Precisions below this all count as about nothing.
 _LEAST_PRECISION = 1e-3
-# Profiles are many and dense, and would be overfitted at full strength.
-_PROFILE_GATE = 0.4
+_POWERS = np.array([1, 2, 4, 2], np.float32)
 
 
 def build_features(
-    terrain: Terrain, profile_steps: np.ndarray, queries: Queries, evidence: Evidence, device: torch.device
+    terrain: Terrain, profile_steps: np.ndarray, queries: Queries, evidence: Evidence
 ) -> Features:
     """``profile_steps`` are the steps whose degrees make up a profile, after the total degree."""
-    stored = terrain.stored
-    columns, column_of = len(profile_steps) + 1, np.zeros(stored.num_steps, np.int32)
-    column_of[profile_steps] = np.arange(1, columns)
+    column_of = np.zeros(terrain.stored.num_steps, np.int32)
+    column_of[profile_steps] = np.arange(1, len(profile_steps) + 1)
     with terrain.scratch() as scratch:
         profile_of, entities, asked_by = _distinct(evidence.row_ptr, evidence.entity, queries, scratch.place)
-    ptr, row, degree = _profiles(stored, column_of, columns, queries, entities, asked_by)
-    profiles = Runs(
-        rows=len(entities),
-        feature=np.arange(columns, dtype=np.int32),
-        gate=np.full(columns, _PROFILE_GATE, np.float32),
-        peak=np.full((columns, 1), np.inf, np.float32),
-        ptr=ptr,
-        row=row,
-        strength=np.log(degree).reshape(-1, 1) / 2,
-    )
+    ptr, column, degree = _profiles(terrain.stored, column_of, queries, entities, asked_by)
+    strength = np.log(degree, out=degree)
+    strength /= 2
     # The empty path marks the head itself, which matters most where it is never the answer.
     gate = np.where(evidence.path == 0, 1, evidence.support / (evidence.support + _HALF_SUPPORT))
     paths = Runs(
@@ -49,9 +40,7 @@ def build_features(
         evidence.row,
         evidence.strength,
     )
-    return Features(
-        paths, _log_scaled(_tally(evidence)).to(device), profiles, torch.from_numpy(profile_of).to(device)
-    )
+    return Features(paths, _log_scaled(_tally(evidence)), Profiles(ptr, column, strength), profile_of)
 
 
 def path_weights(
@@ -65,21 +54,30 @@ def path_weights(
     own_runs = features.paths._replace(rows=len(row), ptr=ptr, row=alone, strength=strength)
     own_votes = _tally(evidence._replace(entity=alone, entry_ptr=ptr, row=alone, strength=strength))
     other_votes = np.stack([np.bincount(row, own)[row] - own for own in own_votes.T], axis=1).clip(0)
-    device = features.votes.device
-    owner = torch.from_numpy(row).long().to(device)
-    votes = _log_scaled(other_votes.astype(np.float32)).to(device)
-    without = features._replace(votes=votes, profile_of=features.profile_of[owner])
+    votes = _log_scaled(other_votes.astype(np.float32))
+    without = features._replace(votes=votes, profile_of=features.profile_of[row])
     with torch.no_grad():
         pooled = scorer.pool_paths(features.paths)
+        owner = torch.from_numpy(row).to(pooled.device)
         remaining = scorer.read(pooled[owner] - scorer.pool_paths(own_runs), without)
         lost = scorer.read(pooled, features)[owner] - remaining
     return row, np.repeat(evidence.path, np.diff(ptr)), lost.cpu().numpy()
 
 
-def _log_scaled(votes: np.ndarray) -> torch.Tensor:
-    """Each sum of k-th powers, from 0 for no path to about 1 for a certain one."""
-    powers, least = np.array([1, 2, 4, 2], np.float32), np.float32(_LEAST_PRECISION)
-    return torch.from_numpy(np.log(1 + votes / least**powers) / (powers * -np.log(least)))
+def _log_scaled(votes: np.ndarray) -> np.ndarray:
+    """Each sum of k-th powers, from 0 for no path to about 1 for a certain one. Works in place."""
+    _scale_columns(votes, np.float32(_LEAST_PRECISION) ** -_POWERS, 1.0)
+    np.log(votes, out=votes)
+    _scale_columns(votes, 1 / (_POWERS * -np.log(np.float32(_LEAST_PRECISION))), 0.0)
+    return votes
+
+
+@kernel
+def _scale_columns(votes: np.ndarray, factor: np.ndarray, shift: float) -> None:
+    """NumPy broadcasts slowly over so few columns."""
+    for row in range(len(votes)):
+        for vote in range(VOTES):
+            votes[row, vote] = votes[row, vote] * factor[vote] + np.float32(shift)
 
 
 @kernel
@@ -126,39 +124,33 @@ def _distinct(
 
 @kernel
 def _profiles(
-    stored: Index,
-    column_of: np.ndarray,
-    columns: int,
-    queries: Queries,
-    entities: np.ndarray,
-    asked_by: np.ndarray,
+    stored: Index, column_of: np.ndarray, queries: Queries, entities: np.ndarray, asked_by: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A sparse ``[columns, len(entities)]`` matrix of degrees; column 0 holds one more than the total."""
+    """A sparse ``[len(entities), columns]`` matrix of degrees; column 0 holds one more than the total."""
     group_ptr, group_step, edge_ptr, _, inverse = stored
-    ptr, row, degree = np.zeros(columns + 2, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
-    # The first pass counts each column's entries, and the second fills them in.
-    for filling in (False, True):
-        for i in range(len(entities)):
-            entity, query, total = entities[i], asked_by[i], 1
-            for group in range(group_ptr[entity], group_ptr[entity + 1] + 1):
-                column, size = 0, total
-                if group < group_ptr[entity + 1]:
-                    step = group_step[np.uint64(group)]
-                    size = edge_ptr[np.uint64(group + 1)] - edge_ptr[np.uint64(group)]
-                    if query >= 0:
-                        head, answer = queries.head[query], queries.answer[query]
-                        size -= (
-                            hidden_end(inverse, queries.hidden_stored[query], head, answer, entity, step) >= 0
-                        )
-                    total += size
-                    column = column_of[np.uint64(step)]
-                    if column == 0 or size == 0:
-                        continue
-                if filling:
-                    row[ptr[column + 1]], degree[ptr[column + 1]] = i, size
-                ptr[column + 2 - filling] += 1
-        if not filling:
-            for column in range(columns):
-                ptr[column + 2] += ptr[column + 1]
-            row, degree = np.empty(ptr[-1], np.int32), np.empty(ptr[-1], np.float32)
-    return ptr[:-1], row, degree
+    unsigned, room = np.uint64, len(entities)
+    for entity in entities:
+        room += group_ptr[unsigned(entity + 1)] - group_ptr[unsigned(entity)]
+    ptr, column, degree = (
+        np.zeros(len(entities) + 1, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+    )
+    used = 0
+    for i in range(len(entities)):
+        entity, query = entities[i], asked_by[i]
+        first, last = unsigned(group_ptr[unsigned(entity)]), unsigned(group_ptr[unsigned(entity + 1)])
+        total = 1 + edge_ptr[last] - edge_ptr[first]
+        for group in range(first, last):
+            step, size = group_step[group], edge_ptr[group + unsigned(1)] - edge_ptr[group]
+            if query >= 0:
+                head, answer = queries.head[query], queries.answer[query]
+                is_hidden = hidden_end(inverse, queries.hidden_stored[query], head, answer, entity, step) >= 0
+                size, total = size - is_hidden, total - is_hidden
+            # Counting the entries to keep is faster than branching on them.
+            column[unsigned(used)], degree[unsigned(used)] = column_of[unsigned(step)], size
+            used += (column_of[unsigned(step)] > 0) & (size > 0)
+        column[unsigned(used)], degree[unsigned(used)] = 0, total
+        used += 1
+        ptr[i + 1] = used
+    return ptr, column[:used], degree[:used]

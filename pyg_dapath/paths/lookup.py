@@ -74,7 +74,9 @@ def runs_of(ptr: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray
     starts = ptr[chosen]
     sizes = ptr[chosen + 1] - starts
     owner = np.repeat(np.arange(len(chosen)), sizes)
-    return (starts - np.cumsum(sizes) + sizes)[owner] + np.arange(len(owner)), owner
+    rows = np.arange(len(owner))
+    rows += np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+    return rows, owner
 
 
 def common_steps(index: Index, entities: np.ndarray, count: int) -> np.ndarray:

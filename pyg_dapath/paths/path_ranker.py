@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from pyg_dapath.nn.path_scorer import BinaryPathScorer, Features, PathScorer
+from pyg_dapath.nn.features import Features
+from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
 from pyg_dapath.parallel import slices
 from pyg_dapath.paths.evidence import ALL_REACHED, Evidence, gather_evidence
 from pyg_dapath.paths.features import build_features, path_weights
@@ -39,15 +40,11 @@ class PathRanker(Ranker):
     def trie(self) -> Trie:
         return build_trie(self.paths, self.floor)
 
-    @property
-    def device(self) -> torch.device:
-        return self.scorer.bias.device
-
     def gather(self, terrain: Terrain, queries: Queries, listed: Listed, extra: int) -> Evidence:
         return gather_evidence(terrain, self.trie, self.statistics, queries, listed, extra)
 
     def features(self, terrain: Terrain, queries: Queries, evidence: Evidence) -> Features:
-        return build_features(terrain, self.profile_steps, queries, evidence, self.device)
+        return build_features(terrain, self.profile_steps, queries, evidence)
 
     def score(self, terrain: Terrain, queries: Queries, evidence: Evidence) -> np.ndarray:
         """The score of each row of the evidence."""

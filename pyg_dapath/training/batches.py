@@ -1,7 +1,6 @@
 """Give each training question a few wrong answers, weighted to stand for all the others."""
 
 import numpy as np
-import torch
 
 from pyg_dapath.parallel import parallel_map, slices
 from pyg_dapath.paths.evidence import Evidence, gather_evidence
@@ -10,7 +9,8 @@ from pyg_dapath.paths.path_ranker import PathRanker
 from pyg_dapath.paths.queries import Listed, Queries
 from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.training.lessons import Lesson
-from pyg_dapath.training.scoring import Batch, ScorerSettings
+from pyg_dapath.training.scorer_updates import Batch
+from pyg_dapath.training.scoring import ScorerSettings
 
 _BACKGROUND_DRAWS = 20
 _MOST_GIVEN_NEGATIVES = 200
@@ -39,6 +39,7 @@ def build_batches(
         queries, listed = _with_given_negatives(queries, listed, lesson, rng)
     count = len(queries.head)
     uniform, was_measured = rng.random(count), np.arange(count) < measured
+    emphasis = queries.answer >= 0
     true, false = (np.sort(pairs[:, 0] * size + pairs[:, 1]) for pairs in (lesson.true, lesson.false))
 
     def build(rows: slice) -> tuple[Batch, Evidence | None]:
@@ -63,13 +64,8 @@ def build_batches(
         if len(false):
             weight = np.where(_among(pair, false), 1.0, weight * _UNLISTED_NEGATIVES / size)
         weight = np.where(is_answer, 1.0, weight * ~_among(pair, true))
-        numbers = (
-            torch.from_numpy(x).to(ranker.device, torch.float32)
-            for x in (weight, is_answer, asked.answer >= 0)
-        )
-        batch = Batch(
-            ranker.features(terrain, asked, evidence), torch.from_numpy(query_of).to(ranker.device), *numbers
-        )
+        numbers = (x.astype(np.float32) for x in (weight, is_answer, emphasis[rows]))
+        batch = Batch(ranker.features(terrain, asked, evidence), query_of, *numbers)
         return batch, evidence if rows.start < measured else None
 
     built = list(parallel_map(build, slices(count, int(np.clip(count // _BATCHES_WANTED, *_BATCH_SIZES)))))

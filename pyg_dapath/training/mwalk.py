@@ -36,10 +36,12 @@ class SearchTrainingSettings(SearchSettings):
     #: Simulations, or drawn walks, for each training question.
     training_simulations: int = 32
     #: Questions searched together, and questions for each update of the network.
-    batch_episodes: int = 512
+    batch_episodes: int = 256
     update_episodes: int = 32
     #: Adam's first learning rate, which falls to zero.
-    learning_rate: float = 0.01
+    learning_rate: float = 0.02
+    #: Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
+    trace_decay: float = 0.8
     #: For ``"pg-walk"``: weigh the reward by DAPath's distance-aware factor.
     distance_reward: bool = False
     #: For ``"pg-walk"``: the reward at each hop for each nat of entropy.
@@ -53,6 +55,7 @@ class SearchTrainingSettings(SearchSettings):
         require_at_least(self, ["puct_c", "puct_beta", "learning_rate", "entropy_bonus"], 0)
         require(self, ["horizon"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
         require(self, ["discount"], lambda value: 0 < value <= 1, "above 0 and at most 1")
+        require(self, ["trace_decay"], lambda value: 0 <= value <= 1, "from 0 to 1")
         require(self, ["temperature"], lambda value: value > 0, "positive")
 
 
@@ -107,10 +110,13 @@ def train_searcher(
                 if settings.method == "pg-walk":
                     loss = policy_gradient_loss(tree, node, logit, last[own], rewarded[own], settings)
                 else:
-                    loss = q_loss(tree, node, logit, scout.questions.answer, settings.discount)
+                    loss = q_loss(
+                        tree, node, logit, scout.questions.answer, settings.discount, settings.trace_decay
+                    )
                 loss = loss / len(last[own])
             optimizer.zero_grad()
             loss.backward()
+            torch.nn.utils.clip_grad_norm_(searcher.network.parameters(), 1.0, foreach=True)
             optimizer.step()
             losses.append(loss.detach())
         yield Episodes(rows, tree, last, rewarded, float(torch.stack(losses).mean()))
@@ -123,20 +129,26 @@ def _updates(tree: Tree, size: int) -> Iterator[tuple[int, Tensor]]:
     return zip(range(0, tree.questions, size), order.split(torch.bincount(run).tolist()), strict=True)
 
 
-def q_loss(tree: Tree, node: Tensor, logit: Tensor, answer: Tensor, discount: float) -> Tensor:
+def q_loss(
+    tree: Tree, node: Tensor, logit: Tensor, answer: Tensor, discount: float, trace_decay: float
+) -> Tensor:
     r"""Move each tried action's :math:`Q` towards :math:`r + \gamma \max_{a'} Q(s', a')`.
 
-    The loss is the cross-entropy, whose gradient in the logit is the poster's temporal difference itself.
+    Where the best next action was tried too, its own target stands in for a share ``trace_decay`` of its
+    :math:`Q` (Watkins's :math:`Q(\lambda)`), so a reward reaches the root in one update. The loss is the
+    cross-entropy, whose gradient in the logit is the temporal difference itself.
     """
-    tried = tree.visits[node] > 0
-    tried[:, STOP] = True  # its reward is known wherever a walk has been
-    row, action = tried.nonzero().unbind(1)
-    state = node[row]
-    best = logit.new_zeros(tree.size).index_put_((node,), logit.detach().amax(dim=1))
-    onward = discount * action_value(best[tree.child[state, action].clamp(min=0)])
-    reward = (tree.entity(state) == answer[tree.question[state]]).to(onward.dtype)
-    target = torch.where(action == STOP, reward, onward)
-    return binary_cross_entropy_with_logits(logit[row, action], target, reduction="sum")
+    child, reward = tree.child[node], (tree.entity(node) == answer[tree.question[node]]).to(logit.dtype)
+    best, greedy = action_value(logit.detach()).max(dim=1)
+    onward = child.gather(1, greedy.unsqueeze(1)).squeeze(1)
+    value = logit.new_zeros(tree.size).index_put_((node,), best)
+    for _ in range(tree.horizon):
+        seen = torch.where(greedy == STOP, reward, torch.where(onward >= 0, discount * value[onward], best))
+        value[node] = torch.lerp(best, seen, trace_decay)
+    target, tried = discount * value[child], child >= 0
+    # STOP's reward is known wherever a walk has been.
+    target[:, STOP], tried[:, STOP] = reward, True
+    return binary_cross_entropy_with_logits(logit[tried], target[tried], reduction="sum")
 
 
 def policy_gradient_loss(

@@ -18,7 +18,7 @@ from pyg_dapath.training.batches import build_batches
 from pyg_dapath.training.lessons import Lesson
 from pyg_dapath.training.mining import MiningSettings, mine_paths, mined_count
 from pyg_dapath.training.scoring import ScorerSettings, fit_scorer
-from pyg_dapath.training.sharing import shared_path_weights
+from pyg_dapath.training.sharing import find_families
 
 # A profile has the steps commonest among the heads, among the answers, and in the whole graph.
 _PROFILE_STEPS = (40, 40, 10)
@@ -59,14 +59,14 @@ def learn_ranker(
     measured = mined_count(len(pairs), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
     pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
-    with shared_path_weights(ranker, merit):
-        loss = fit_scorer(ranker.scorer, batches, pointwise, settings, rng)
+    families = find_families(paths, statistics, merit)
+    loss = fit_scorer(ranker.scorer, batches, families, pointwise, settings, rng)
     # Half precision halves the model file, and rounding now makes the saved model the same as this one.
     ranker.scorer.half().float()
 
     lost, uses = np.zeros((2, len(ranker.paths)))
     for batch, seen in zip(batches, evidence, strict=False):
-        _, path, weight = path_weights(ranker.scorer, batch.features, seen, batch.is_answer.cpu().numpy() > 0)
+        _, path, weight = path_weights(ranker.scorer, batch.features, seen, batch.is_answer > 0)
         lost += np.bincount(path, weight, len(lost))
         uses += np.bincount(path, minlength=len(lost))
     ranker.weights = (lost / np.maximum(uses, 1)).astype(np.float32)
@@ -94,7 +94,7 @@ def _untrained_ranker(
         scorer.path_weight.view(-1)[0] = 0.0 if loops else -8.0
         if isinstance(scorer, PathScorer):
             column = 1 + int(np.searchsorted(profile_steps, step ^ 1))
-            scorer.profile_weight[column, :2, 0] = torch.tensor([0.5, 1.0])
+            scorer.profile_weight[column, :, 0] = torch.tensor([0.5, 1.0])
     reached = float(statistics.reach.sum()) / mined_count(count, settings) / _PATHS_A_CANDIDATE
     return PathRanker(
         step=step,

@@ -33,6 +33,7 @@ class _Weighed(NamedTuple):
     stop: Tensor  # [states]
     choices: Tensor  # [states] how many moves each has
     state: Tensor  # [moves]
+    option: Tensor  # [moves] equal for the moves of one state by one step
     group: Tensor  # [moves]
     target: Tensor  # [moves]
     logit: Tensor  # [moves]
@@ -62,7 +63,10 @@ class Scout:
     def __call__(self, states: States) -> Outlook:
         weighed = self._weigh(states)
         chance = _scramble(weighed.target + self.questions.head[states.question][weighed.state])
-        order, place = best_first(weighed.state, weighed.logit.double() + _JITTER * chance)
+        score = weighed.logit.double() + _JITTER * chance
+        order, place = best_first(weighed.option, score)
+        # Each further move of one step counts for less, so that a large step does not crowd out the others.
+        order, place = best_first(weighed.state, score.index_add(0, order, -place.double().log1p()))
         kept = (place < self.branching).nonzero().squeeze(1)
         move, state = order[kept], weighed.state[kept]
         slot, shape = state * (1 + self.branching) + 1 + place[kept], (len(weighed.stop), 1 + self.branching)
@@ -116,13 +120,20 @@ class Scout:
             came = network.encode_moves(walker.group_step[states.group], size, here)
             earlier, offered = states.memory.split([network.gru.hidden_size, summary.size(1)], dim=1)
             memory = network.advance(earlier, offered, came, here)
-        stop, logit = network(memory, summary, moves, state)
+        stop, logit = network(memory, summary, moves, options.size[option], state)
         is_known = self.known.find_edge(self.known_group[states.question], entity) >= 0
         stop = stop.masked_fill(is_known & (entity != asked.answer), KNOWN_LOGIT)
         # At the horizon the moves still describe the entity, but none may be made.
         logit = logit.masked_fill((states.depth == states.entities.size(1) - 1)[state], -torch.inf)
         return _Weighed(
-            torch.cat([memory, summary], dim=1), stop, count, state, options.group[option], target, logit
+            torch.cat([memory, summary], dim=1),
+            stop,
+            count,
+            state,
+            option,
+            options.group[option],
+            target,
+            logit,
         )
 
     def _encode(self, entity: Tensor, owner: Tensor, asked: Questions) -> Tensor:

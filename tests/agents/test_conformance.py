@@ -138,8 +138,16 @@ def test_with_graph_matches_by_name(agent, demo, questions):
         return [(f"new {h}", r, f"new {t}") for h, r, t in facts]
 
     triples = renamed(demo.graph.triples())[::-1]
+    # A search breaks ties and samples hubs by the entities' ids, so only its relations may be renumbered.
+    order = (
+        None
+        if getattr(agent.settings, "path_scorer", True)
+        else [f"new {name}" for name in demo.graph.entities]
+    )
     with pytest.warns(UserWarning, match="admires"):
-        other = agent.with_graph(KnowledgeGraph.from_triples([(triples[0][0], "admires", "x"), *triples]))
+        other = agent.with_graph(
+            KnowledgeGraph.from_triples([(triples[0][0], "admires", "x"), *triples], order)
+        )
     torch.testing.assert_close(other.score(renamed(questions)), agent.score(questions), atol=1e-3, rtol=0)
     assert torch.equal(
         other.score(torch.from_numpy(other.graph.ids(renamed(questions)))), other.score(renamed(questions))

@@ -12,6 +12,7 @@ from reference import edges_of
 from strategies import graphs
 
 from pyg_dapath import KnowledgeGraph
+from pyg_dapath.nn.search_network import FAN_OUT_WEIGHT, FIRST_LOGIT
 from pyg_dapath.training.mwalk import SearchTrainingSettings, policy_gradient_loss, q_loss
 from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
 from pyg_dapath.walk.scout import KNOWN_LOGIT, Questions
@@ -67,11 +68,11 @@ class PlainSearch:
         seen = [head, *(entity for _, entity in walk)]
         here, nothing = seen[-1], torch.zeros(self.settings.node_width)
         moves = {
-            (step, there): (self.vector(network.move_weight, here, step) + self.encode(there)).relu()
+            (step, there): (self.vector(network.move_weight, here, step) + self.encode(there)).tanh()
             for step in range(self.num_steps)
             for there in self.edges[here, step] - set(seen)
         }
-        summary = torch.stack([nothing, *moves.values()]).amax(dim=0)
+        summary = torch.stack([*moves.values()] or [nothing]).amax(dim=0)
         if walk:
             parent = self.node(walk[:-1])
             memory = network.gru(
@@ -81,11 +82,12 @@ class PlainSearch:
             memory = network.gru(
                 torch.cat([nothing, nothing, self.encode(here)]), network.query_emb.weight[2 * relation]
             )
-        history = network.lin_history(memory)
-        stop = network.stop(torch.cat([history, summary])).item() - 2
+        history, level = network.lin_history(memory).split(len(nothing))
+        stop = network.stop(torch.cat([history, summary])).item() + FIRST_LOGIT
         logit = {None: KNOWN_LOGIT if here in self.edges[head, 2 * relation] else stop}
-        if len(walk) < self.settings.horizon:
-            logit |= {hop: (history @ move).item() / math.sqrt(len(move)) - 2 for hop, move in moves.items()}
+        for hop, move in moves.items() if len(walk) < self.settings.horizon else ():
+            offset = level.item() + FAN_OUT_WEIGHT * math.log(len(self.edges[here, hop[0]])) + FIRST_LOGIT
+            logit[hop] = (history @ move).item() / math.sqrt(len(move)) + offset
         self.nodes[walk] = Node(logit, moves, memory, summary)
         return self.nodes[walk]
 
@@ -96,7 +98,7 @@ class PlainSearch:
         return {action: x / sum(odds.values()) for action, x in odds.items()}
 
     def simulate(self, walk, order):
-        """Returns the leaf's value and its discount. ``order`` only says which of equal actions comes first."""
+        """Returns the leaf's value and its discount. ``order`` only breaks ties."""
         node, policy, settings = self.node(walk), self.policy(walk), self.settings
 
         def puct(action):
@@ -202,28 +204,36 @@ def test_beam_search_keeps_the_likeliest_walks(graph, width):
             assert sorted(beam.values()) == pytest.approx(sorted(onward.values())[-width:], abs=1e-6)
 
 
-@given(graphs())
-def test_the_q_loss_pulls_each_tried_action_by_its_temporal_difference(graph):
+@given(graphs(), st.sampled_from([0.0, 0.8]))
+def test_the_q_loss_pulls_each_tried_action_by_its_temporal_difference(graph, trace_decay):
     facts = some_facts(graph)
     searcher, scout = prepared(graph, facts)
     tree, _ = searcher.search(scout, 12)
     node = tree.depth[: tree.size].argsort(stable=True)
     logit = scout.replay(tree, node)
     torch.testing.assert_close(logit, tree.logit[node], atol=1e-5, rtol=0)
-    (pull,) = torch.autograd.grad(q_loss(tree, node, logit, scout.questions.answer, 0.9), logit)
+    (pull,) = torch.autograd.grad(q_loss(tree, node, logit, scout.questions.answer, 0.9, trace_decay), logit)
     found, plain = walks_of(tree, scout), [PlainSearch(searcher, graph, fact) for fact in facts]
-    walks = {entry[:2] for entry in found}
-    for row, (question, walk, actions) in zip(pull, (found[i] for i in node), strict=True):
+    actions_of = {(question, walk): actions for question, walk, actions in found}
+
+    def q(question, walk, action):
+        return 1 / (1 + math.exp(-plain[question].node(walk).logit[action]))
+
+    def target(question, walk, action):
         head, _, tail = facts[question]
-        for place, action in enumerate(actions):
-            q = 1 / (1 + math.exp(-plain[question].node(walk).logit[action]))
-            if action is None:
-                target = float((walk[-1][1] if walk else head) == tail)
-            elif (question, (*walk, action)) in walks:
-                target = 0.9 / (1 + math.exp(-max(plain[question].node((*walk, action)).logit.values())))
-            else:
-                target = q
-            assert row[place].item() == pytest.approx(q - target, abs=1e-5)
+        if action is None:
+            return float((walk[-1][1] if walk else head) == tail)
+        after = (*walk, action)
+        if (question, after) not in actions_of:
+            return q(question, walk, action)
+        greedy = max(actions_of[question, after], key=lambda onward: q(question, after, onward))
+        return 0.9 * (
+            (1 - trace_decay) * q(question, after, greedy) + trace_decay * target(question, after, greedy)
+        )
+
+    for row, (question, walk, actions) in zip(pull, (found[i] for i in node), strict=True):
+        expected = [q(question, walk, action) - target(question, walk, action) for action in actions]
+        assert row[: len(actions)].tolist() == pytest.approx(expected, abs=1e-5)
 
 
 @given(graphs(), st.booleans())
@@ -271,7 +281,7 @@ def test_a_hubs_neighbours_are_sampled_evenly_and_a_rare_step_is_kept():
     seen = np.bincount(tree.target[hub, 1:].flatten(), minlength=graph.num_entities)
     by_fifth = seen[graph.entities.ids(range(size))].reshape(5, -1).sum(axis=1)
     assert by_fifth.min() > 0.8 * by_fifth.mean()
-    assert seen[graph.entities.id("x")] > len(heads) / 4
+    assert seen[graph.entities.id("x")] == len(heads)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
