@@ -1,7 +1,8 @@
 """Find the facts missing from a knowledge graph, with the chain of known facts behind each."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pyg_dapath.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pyg_dapath.agents import (
@@ -31,12 +32,7 @@ __all__ = [
     "load",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "graph" if name == "KnowledgeGraph" else "agents"
-    return getattr(import_module(f"{__name__}.{home}"), name)
+__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "agents") | {"KnowledgeGraph": "graph"})
 
 
 def __dir__() -> list[str]:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Literal, NamedTuple, SupportsIndex, overload
 
-import networkx as nx
 import pandas as pd
 import torch
-from torch_geometric.explain import Explanation
 
 from pyg_dapath.graph import KnowledgeGraph, Triple
 
 if TYPE_CHECKING:
+    import networkx as nx
     from matplotlib.figure import Figure
+    from torch_geometric.explain import Explanation
 
 
 class Step(NamedTuple):
@@ -125,6 +125,8 @@ class Answer:
 
     def to_networkx(self) -> nx.MultiDiGraph:
         """The paths' facts, keyed by relation. An edge's ``weight`` is that of all the paths through it."""
+        import networkx as nx
+
         network = nx.MultiDiGraph(head=self.head, relation=self.relation, tail=self.tail)
         network.add_nodes_from([self.head, self.tail])
         for (head, relation, tail), weight in self._fact_weights().items():
@@ -136,6 +138,8 @@ class Answer:
 
         It holds the weights of :meth:`to_networkx`, scaled so that the largest is 1, and 0 elsewhere.
         """
+        from torch_geometric.explain import Explanation
+
         graph = self.graph if graph is None else graph
         if graph is None:
             raise ValueError("This answer has no graph of its own. Pass the one that its names belong to.")

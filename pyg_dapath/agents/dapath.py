@@ -10,7 +10,6 @@ from pyg_dapath.agents.learner import Learner
 from pyg_dapath.agents.settings import Settings
 from pyg_dapath.graph import Index, build_index
 from pyg_dapath.training.embeddings import Embeddings, train_embeddings
-from pyg_dapath.training.explore import explore
 from pyg_dapath.training.lessons import Lesson, pairs_of
 
 
@@ -43,6 +42,8 @@ class _DAPathFit(Fit):
         )
 
     def _explore(self, index: Index, lessons: list[Lesson]) -> None:
+        from pyg_dapath.training.explore import explore  # imports PyG, which answering does without
+
         heads, step_of, answers = pairs_of(lessons).T
         found = explore(
             index,

@@ -1,13 +1,14 @@
 """Evaluate an agent, or a PyG embedding model, with the same code."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch_geometric.nn import KGEModel
 
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.inputs import Examples, rows_of, split_labels
@@ -20,6 +21,9 @@ from pyg_dapath.graph.knowledge_graph import name_table
 from pyg_dapath.parallel import slices
 from pyg_dapath.paths.queries import open_queries
 
+if TYPE_CHECKING:
+    from torch_geometric.nn import KGEModel
+
 # An embedding model builds a vector for each triple that it scores.
 _TRIPLES_AT_ONCE = 2**14
 _SCORES_AT_ONCE = 2**21
@@ -27,8 +31,8 @@ _SCORES_AT_ONCE = 2**21
 
 def evaluate(
     model: Agent | KGEModel,
-    test: "Facts | Examples",
-    known: "Facts | list[Facts] | None" = None,
+    test: Facts | Examples,
+    known: Facts | list[Facts] | None = None,
     *,
     side: Side = "both",
     graph: KnowledgeGraph | None = None,
@@ -57,7 +61,7 @@ def evaluate(
         if graph is not None:
             model = model.with_graph(graph)
         scorer = _AgentScorer(model, facts)
-    elif isinstance(model, KGEModel):
+    elif _is_embedding_model(model):
         graph = next((part for part in [graph, *parts] if isinstance(part, KnowledgeGraph)), graph)
         scorer = _EmbeddingScorer(model, graph)
     else:
@@ -77,6 +81,12 @@ def evaluate(
     ranking = scorer.ranking(ids, side) if isinstance(scorer, _AgentScorer) else scorer
     with spread_over(cluster) as spread:
         return evaluate_ranking(ranking, graph, ids, others[(others >= 0).all(axis=1)], side, spread)
+
+
+def _is_embedding_model(model: object) -> bool:
+    from torch_geometric.nn import KGEModel
+
+    return isinstance(model, KGEModel)
 
 
 def _is_labelled(test: Any) -> bool:
@@ -119,7 +129,7 @@ class _AgentScorer:
     def score(self, facts: np.ndarray) -> np.ndarray:
         return self.agent.score(torch.from_numpy(facts)).numpy()
 
-    def ranking(self, facts: np.ndarray, side: Side) -> "_Ranking":
+    def ranking(self, facts: np.ndarray, side: Side) -> _Ranking:
         steps = {
             2 * relation + backward: self.agent._step(self.graph.relations[relation], end)  # type: ignore[arg-type]
             for relation in np.unique(facts[:, 1]).tolist()

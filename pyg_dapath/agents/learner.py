@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.nn import KGEModel
 
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.checkpoint import Checkpoint
@@ -25,6 +24,7 @@ from pyg_dapath.training.twins import merge_twins
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
+    from torch_geometric.nn import KGEModel
 
 
 class Learner(Agent):
@@ -49,7 +49,7 @@ class Learner(Agent):
         valid: "Facts | None" = None,
         examples: Examples | None = None,
         *,
-        embeddings: Tensor | KGEModel | Embeddings | None = None,
+        embeddings: "Tensor | KGEModel | Embeddings | None" = None,
         callback: Callback | None = None,
         progress: bool | None = None,
         checkpoint: FilePath | None = None,
@@ -83,10 +83,7 @@ class Learner(Agent):
         syllabus = plan_lessons(
             graph, merged, steps, labelled, labels, held_out, self.settings.holdout, self.seed
         )
-        if isinstance(embeddings, KGEModel):
-            embeddings = Embeddings.from_model(embeddings, graph)
-        elif embeddings is not None and not isinstance(embeddings, Embeddings):
-            embeddings = Embeddings.from_entities(embeddings, graph)
+        embeddings = None if embeddings is None else Embeddings.of(embeddings, graph)
         inputs = [
             self.settings,
             self.seed,

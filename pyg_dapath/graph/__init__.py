@@ -7,9 +7,8 @@ from pyg_dapath.graph.files.schema import EXAMPLES, FACTS, LABELS, QUERIES
 from pyg_dapath.graph.files.table import Table, read_table
 from pyg_dapath.graph.files.text import FormatError
 from pyg_dapath.graph.index import Index, build_index
-from pyg_dapath.graph.knowledge_graph import Facts, KnowledgeGraph, Triple
+from pyg_dapath.graph.knowledge_graph import Facts, KnowledgeGraph, Triple, as_graph
 from pyg_dapath.graph.names import Names, UnknownNameError
-from pyg_dapath.graph.pyg import as_graph
 from pyg_dapath.graph.task import Example, Task
 
 __all__ = [

@@ -225,6 +225,11 @@ class KnowledgeGraph:
         )
 
 
+def as_graph(graph: KnowledgeGraph | Data | HeteroData) -> KnowledgeGraph:
+    """The graph itself, or the training facts of a PyG graph."""
+    return graph if isinstance(graph, KnowledgeGraph) else KnowledgeGraph.from_pyg(graph)
+
+
 def name_table(rows: Facts) -> np.ndarray:
     """Rows of (head, relation, tail) names as an ``[n, 3]`` array of text."""
     if isinstance(rows, Tensor | str):

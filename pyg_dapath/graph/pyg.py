@@ -16,11 +16,6 @@ from pyg_dapath.graph.numbering import qualify
 _MASKS = ("{}_mask", "{}_edge_mask", "edge_{}_mask")
 
 
-def as_graph(graph: KnowledgeGraph | Data | HeteroData) -> KnowledgeGraph:
-    """The graph itself, or the training facts of a PyG graph."""
-    return graph if isinstance(graph, KnowledgeGraph) else from_pyg(graph)
-
-
 def from_pyg(
     data: Data | HeteroData,
     entities: Iterable[object] | None = None,

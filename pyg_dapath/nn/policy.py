@@ -1,11 +1,15 @@
 """DAPath's policy network (eqs. 1 and 12-16)."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from pyg_dapath.nn.attention import GraphSelfAttention
+if TYPE_CHECKING:
+    from pyg_dapath.nn.attention import GraphSelfAttention
 
 STEP_CHANNELS = 32
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch_geometric.nn import KGEModel, TransE
-from torch_geometric.utils import scatter
 
 from pyg_dapath.graph import KnowledgeGraph
 from pyg_dapath.nn.seeding import seeded
+
+if TYPE_CHECKING:
+    from torch_geometric.nn import KGEModel
 
 BATCH_FACTS = 2048
 LEARNING_RATE = 0.03
@@ -27,13 +28,24 @@ class Embeddings(NamedTuple):
     relation: Tensor  # [relations, d]
 
     @classmethod
+    def of(cls, given: Tensor | KGEModel | Embeddings, graph: KnowledgeGraph) -> Embeddings:
+        """Whichever form the user has them in."""
+        if isinstance(given, Embeddings):
+            return given
+        return (
+            cls.from_model(given, graph)
+            if isinstance(given, torch.nn.Module)
+            else cls.from_entities(given, graph)
+        )
+
+    @classmethod
     def from_entities(cls, entity: Tensor, graph: KnowledgeGraph) -> Embeddings:
         """Take ``[entities, d]`` vectors in the order of ids. A relation's is its mean tail minus head."""
         entity = _checked(entity, graph.num_entities, "entity")
         total = entity.new_zeros(graph.num_relations, entity.size(1))
         for facts in torch.from_numpy(graph.facts).split(CHUNK_FACTS):
             head, relation, tail = facts.unbind(1)
-            total += scatter(entity[tail] - entity[head], relation, dim_size=graph.num_relations)
+            total.index_add_(0, relation, entity[tail] - entity[head])
         count = torch.bincount(graph.edge_type, minlength=graph.num_relations)
         return cls(entity, total / count.clamp(min=1).unsqueeze(1))
 
@@ -43,6 +55,8 @@ class Embeddings(NamedTuple):
 
         Only TransE's relations are translations; those of other models are derived from their entities.
         """
+        from torch_geometric.nn import TransE
+
         entity = model.node_emb.weight.detach()
         if isinstance(model, TransE):
             entity = _checked(F.normalize(entity, p=model.p_norm, dim=1), graph.num_entities, "entity")
@@ -57,7 +71,7 @@ def train_embeddings(
     width: int = 32,
     epochs: int = 20,
     *,
-    max_facts: int = 50_000_000,
+    max_facts: int = 20_000_000,
     seed: int = 0,
     device: torch.device | str = "cpu",
     report: Callable[[dict[str, float]], None] | None = None,
@@ -73,6 +87,8 @@ def train_embeddings(
         device: Where to train.
         report: Gets ``done`` and ``total``, in facts read, and the ``loss``, after each epoch.
     """
+    from torch_geometric.nn import TransE
+
     if width < 1 or epochs < 0:
         raise ValueError(
             f"Embeddings need a width of at least 1 and 0 or more epochs, not {width} and {epochs}."

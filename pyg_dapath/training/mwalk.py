@@ -11,8 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from pyg_dapath.nn.search_network import action_value, log_policy
 from pyg_dapath.training.checks import MOST_HOPS, require, require_at_least
-from pyg_dapath.training.reinforce import baseline
 from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
+from pyg_dapath.walk.rewards import baseline
 from pyg_dapath.walk.scout import Questions
 from pyg_dapath.walk.search import Sampler, simulate
 from pyg_dapath.walk.searcher import Searcher, SearchSettings

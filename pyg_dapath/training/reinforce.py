@@ -16,7 +16,7 @@ from pyg_dapath.walk import (
     global_reward,
     roll_out,
 )
-from pyg_dapath.walk.rewards import INVALID_ACTION_REWARD
+from pyg_dapath.walk.rewards import INVALID_ACTION_REWARD, baseline
 
 
 def reinforce(
@@ -68,9 +68,3 @@ def objective(walks: Walks, settings: WalkSettings) -> Tensor:
         + settings.entropy_bonus * walks.entropy
     )
     return per_hop.sum(dim=1).mean()
-
-
-def baseline(reward: Tensor, taken: Tensor, rollouts: int) -> Tensor:
-    """The mean ``[walks, depth]`` reward at each hop, over those rollouts of the same pair that made it."""
-    total, count = (column.unflatten(0, (-1, rollouts)).sum(dim=1) for column in (reward, taken))
-    return (total / count.clamp(min=1)).repeat_interleave(rollouts, dim=0)

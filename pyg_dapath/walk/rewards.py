@@ -46,3 +46,9 @@ class DistanceAwareReward:
     def __call__(self, reached: Tensor, taken: Tensor) -> Tensor:
         """Eq. 3."""
         return self.factor(taken) * global_reward(reached, taken)
+
+
+def baseline(reward: Tensor, taken: Tensor, rollouts: int) -> Tensor:
+    """The mean ``[walks, depth]`` reward at each hop, over those rollouts of the same pair that made it."""
+    total, count = (column.unflatten(0, (-1, rollouts)).sum(dim=1) for column in (reward, taken))
+    return (total / count.clamp(min=1)).repeat_interleave(rollouts, dim=0)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 SCRIPT = """
 import importlib, logging, os, pkgutil, random, signal, sys, threading, warnings
@@ -9,7 +10,7 @@ network = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "sock
 sys.addaudithook(lambda event, arguments: event in network and reached.append(arguments))
 
 # A plain install has none of these.
-sys.modules.update(dict.fromkeys(["matplotlib", "ogb", "rdflib"]))
+sys.modules.update(dict.fromkeys(["matplotlib", "ogb", "ray", "rdflib"]))
 
 # What these change as they are imported is their own affair.
 import jinja2, networkx, numba, numpy, pandas, pooch, rich.progress, torch, torch_geometric, typer
@@ -47,3 +48,15 @@ assert "pyg_dapath.report.page" in sys.modules
 def test_importing_needs_no_extra_touches_no_network_and_changes_no_setting():
     result = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_answering_from_a_saved_model_does_not_wait_for_pyg():
+    model = Path(__file__).parents[1] / "agents" / "fixtures" / "version1.dapath"
+    script = (
+        "import sys; from pyg_dapath.cli import main; "
+        "main(['predict', sys.argv[1], '--head', 'p0', '--relation', 'speaks']); "
+        "assert not {'torch_geometric', 'networkx', 'torch._dynamo'} & set(sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script, model], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "l0" in result.stdout
