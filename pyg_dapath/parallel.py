@@ -5,11 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 import torch
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,6 +33,20 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Let kernels call a function. It gets no entry point for Python, which is slow to compile."""
     return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """In a kernel, start loading ``array[place]`` into the cache. A place out of range does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, flag = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+    return numba.void(array, numba.intp), generate
 
 
 def _start_worker() -> None:

@@ -97,7 +97,7 @@ class Answer:
         """The weightiest path, or a sentence that says there is none."""
         if self.paths:
             return str(self.paths[0])
-        return f"No path speaks for it: it rests on the profile of {self.entity} alone."
+        return f"No path speaks for it: at most it rests on the profile of {self.entity}."
 
     def to_dict(self) -> dict[str, object]:
         """The answer in values that JSON can hold."""

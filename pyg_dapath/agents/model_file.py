@@ -17,6 +17,7 @@ from safetensors.numpy import save
 from pyg_dapath.agents.model import Model, Skill
 from pyg_dapath.agents.settings import KINDS, MWalkSettings, SharedSettings
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.nn.features import PROFILE_GATE
 from pyg_dapath.paths.path_ranker import PathRanker, new_scorer
 from pyg_dapath.paths.ranker import Ranker
 from pyg_dapath.paths.search_ranker import SearchRanker
@@ -188,12 +189,14 @@ def read_model(path: FilePath, device: torch.device) -> Saved:
 
 
 def _migrate_version_1(record: Record) -> None:
-    """It had DAPath's agent alone, no limit on ``max_hops``, and a third, unused vector for each column."""
+    """It had DAPath's agent alone, no limit on hops, and profiles with a spare vector and a gate of 0.4."""
     record["kind"], record["model"]["searcher"] = "dapath", None
     record["settings"]["max_hops"] = min(record["settings"]["max_hops"], MOST_HOPS)
     for scorer in (skill["ranker"]["scorer"] for skill in record["model"]["skills"]):
         if "profile_weight" in scorer:
-            scorer["profile_weight"] = scorer["profile_weight"][:, :2]
+            scorer["profile_weight"] = scorer["profile_weight"][:, :2].astype(np.float32) * (
+                0.4 / PROFILE_GATE
+            )
 
 
 def _arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:

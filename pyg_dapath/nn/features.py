@@ -14,7 +14,7 @@ PATH_CHANNELS = 5
 #: A column of a profile has a vector for being present and one for its strength.
 PROFILE_CHANNELS = 2
 #: Profiles are many and dense, and would be overfitted at full strength.
-PROFILE_GATE = 0.4
+PROFILE_GATE = 0.2
 #: The vote of squared precisions decides until training knows better, so a rare relation acts like rules.
 BASE_VOTE, BASE_WEIGHT = 1, 4.0
 

@@ -11,13 +11,26 @@ def affordable(trie: Trie, work: np.ndarray, merit: np.ndarray, count: int, budg
 
     ``work`` is ``[nodes, 2]``: that of reaching each node, and that of leaving it for any of its children.
     """
-    parent = np.r_[0, np.repeat(np.arange(len(trie.step)), np.diff(trie.child_ptr))]
-    ends = np.flatnonzero(trie.path >= 0)
-    node_of = ends[np.argsort(trie.path[ends])]
-    shared = _shared_work(parent, work, np.bincount(node_of, merit > 0, len(parent)))
-    order = np.argsort(-merit / np.sqrt(1 + shared[node_of] * count / budget), kind="stable")
+    parent, node_of = _layout(trie)
+    order = np.argsort(
+        -merit / np.sqrt(1 + work_of_paths(trie, work, merit > 0) * count / budget), kind="stable"
+    )
     order = order[merit[order] > 0]
     return order[_buy(parent, work.copy(), node_of[order], float(budget))][:count]
+
+
+def work_of_paths(trie: Trie, work: np.ndarray, is_used: np.ndarray) -> np.ndarray:
+    """Each path's part of the work of following the used ones."""
+    parent, node_of = _layout(trie)
+    return _shared_work(parent, work, np.bincount(node_of, is_used, len(parent)))[node_of]
+
+
+def _layout(trie: Trie) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's parent, and each path's node."""
+    ends = np.flatnonzero(trie.path >= 0)
+    return np.r_[0, np.repeat(np.arange(len(trie.step)), np.diff(trie.child_ptr))], ends[
+        np.argsort(trie.path[ends])
+    ]
 
 
 @kernel

@@ -6,7 +6,7 @@ import torch
 from pyg_dapath.graph import Index
 from pyg_dapath.nn.features import VOTES, Features, Profiles, Runs
 from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
-from pyg_dapath.parallel import kernel
+from pyg_dapath.parallel import kernel, prefetch
 from pyg_dapath.paths.evidence import Evidence
 from pyg_dapath.paths.queries import Queries, hidden_end
 from pyg_dapath.paths.terrain import Terrain
@@ -139,6 +139,9 @@ def _profiles(
     used = 0
     for i in range(len(entities)):
         entity, query = entities[i], asked_by[i]
+        ahead = group_ptr[entities[min(i + 8, len(entities) - 1)]]
+        prefetch(group_step, ahead)
+        prefetch(edge_ptr, ahead)
         first, last = unsigned(group_ptr[unsigned(entity)]), unsigned(group_ptr[unsigned(entity + 1)])
         total = 1 + edge_ptr[last] - edge_ptr[first]
         for group in range(first, last):

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pyg_dapath.graph import Index
-from pyg_dapath.parallel import subroutine
+from pyg_dapath.parallel import prefetch, subroutine
 from pyg_dapath.paths.lookup import edge_range
 from pyg_dapath.paths.queries import Queries, hidden_end
 from pyg_dapath.paths.scratch import Scratch
 from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import Trie
+
+_AHEAD = 8
 
 
 class Trail(NamedTuple):
@@ -76,6 +78,10 @@ def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Tr
             low, high, barred = hop[pending, 0], hop[pending, 1], hop[pending, 2]
             forth, back, pending = hop_probability[pending, 0], hop_probability[pending, 1], hop[pending, 3]
             spent += 10 + high - low
+            if pending >= 0 and hop[pending, 3] >= 0:
+                ahead = hop[unsigned(hop[pending, 3]), 0]
+                prefetch(target, ahead)
+                prefetch(back_chance, ahead)
             for edge in range(low, high):
                 reached = target[unsigned(edge)]
                 if reached != barred:
@@ -104,6 +110,11 @@ def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Tr
             child_of[trie.step[child]] = child
         for entry in range(start, stop if children_end > first_child else start):
             source, arrived, matches = entity[unsigned(entry)], probability[unsigned(entry), 0], 0
+            # On a graph larger than the cache, waiting for these would be most of the work.
+            prefetch(group_ptr, entity[unsigned(min(entry + 2 * _AHEAD, stop - 1))])
+            ahead = group_ptr[entity[unsigned(min(entry + _AHEAD, stop - 1))]]
+            prefetch(group_step, ahead)
+            prefetch(edge_ptr, ahead)
             spent += 10 + group_ptr[unsigned(source + 1)] - group_ptr[source]
             for group in range(group_ptr[source], group_ptr[unsigned(source + 1)]):
                 wanted[unsigned(matches)] = group

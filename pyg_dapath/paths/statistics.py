@@ -25,6 +25,7 @@ class PathStatistics(NamedTuple):
 
 class Measures(NamedTuple):
     statistics: PathStatistics
+    fired: np.ndarray  # [paths] the questions for which the path reached a candidate
     share: np.ndarray  # [questions, paths] the answer's share of the probability on the candidates
     work: np.ndarray  # [nodes, 2] the mean work of reaching and of leaving each node of the trie
 
@@ -34,18 +35,22 @@ def measure_paths(terrain: Terrain, trie: Trie, queries: Queries) -> Measures:
 
     def measure(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         with terrain.scratch() as scratch:
-            reach, trail = np.zeros(share.shape[1], np.float32), new_trail(terrain.walked, trie, scratch)
-            _count(terrain, trie, queries.take(rows), trail, reach, share[rows])
-        return reach, trail.work
+            counts, trail = (
+                np.zeros((2, share.shape[1]), np.float32),
+                new_trail(terrain.walked, trie, scratch),
+            )
+            _count(terrain, trie, queries.take(rows), trail, counts, share[rows])
+        return counts, trail.work
 
-    reach, work = zip(*parallel_map(measure, slices(len(share), _QUERIES_PER_TASK)), strict=True)
-    statistics = PathStatistics((share > 0).sum(axis=0, dtype=np.float32), np.sum(reach, axis=0))
-    return Measures(statistics, share, np.sum(work, axis=0) / len(share))
+    counts, work = zip(*parallel_map(measure, slices(len(share), _QUERIES_PER_TASK)), strict=True)
+    reach, fired = np.sum(counts, axis=0)
+    statistics = PathStatistics((share > 0).sum(axis=0, dtype=np.float32), reach)
+    return Measures(statistics, fired, share, np.sum(work, axis=0) / len(share))
 
 
 @kernel
 def _count(
-    terrain: Terrain, trie: Trie, queries: Queries, trail: Trail, reach: np.ndarray, share: np.ndarray
+    terrain: Terrain, trie: Trie, queries: Queries, trail: Trail, counts: np.ndarray, share: np.ndarray
 ) -> None:
     for query in range(len(queries.head)):
         mark_known(terrain.stored, queries, query, trail.is_known)
@@ -58,6 +63,7 @@ def _count(
                 candidates += is_candidate
                 total += probability * is_candidate
                 on_answer += probability * (entity == answer)
-            reach[trail.path[run]] += candidates
+            counts[0, trail.path[run]] += candidates
+            counts[1, trail.path[run]] += candidates > 0
             share[query, trail.path[run]] = on_answer / total if candidates else 0.0
     mark_known(terrain.stored, queries, len(queries.head), trail.is_known)

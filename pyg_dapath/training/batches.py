@@ -16,6 +16,7 @@ _BACKGROUND_DRAWS = 20
 _MOST_GIVEN_NEGATIVES = 200
 # Beside the user's negatives, all other entities together count as this many, so that they too rank low.
 _UNLISTED_NEGATIVES = 0.5
+_DISGUISED_EMPHASIS = 0.2
 _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
 
 
@@ -39,7 +40,8 @@ def build_batches(
         queries, listed = _with_given_negatives(queries, listed, lesson, rng)
     count = len(queries.head)
     uniform, was_measured = rng.random(count), np.arange(count) < measured
-    emphasis = queries.answer >= 0
+    emphasis = emphasis_of(terrain, queries)
+    emphasis /= emphasis[emphasis > 0].mean()
     true, false = (np.sort(pairs[:, 0] * size + pairs[:, 1]) for pairs in (lesson.true, lesson.false))
 
     def build(rows: slice) -> tuple[Batch, Evidence | None]:
@@ -71,6 +73,16 @@ def build_batches(
     built = list(parallel_map(build, slices(count, int(np.clip(count // _BATCHES_WANTED, *_BATCH_SIZES)))))
     # A batch of heads whose every negative is a fact of the graph has no row.
     return [batch for batch, _ in built if len(batch.weight)], [seen for _, seen in built if seen is not None]
+
+
+def emphasis_of(terrain: Terrain, queries: Queries) -> np.ndarray:
+    """How much each question counts.
+
+    A pair whose other edges had to be hidden, to look like the validation facts, is still unlike them.
+    """
+    hidden = queries.hidden_stored
+    is_disguised = ((hidden >= 0) & (terrain.merged[hidden] != terrain.merged[queries.step])).any(axis=1)
+    return np.where(is_disguised, _DISGUISED_EMPHASIS, 1.0) * (queries.answer >= 0)
 
 
 def _background(terrain: Terrain, lesson: Lesson) -> np.ndarray:

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from pyg_dapath.paths.budget import affordable
+from pyg_dapath.paths.budget import affordable, work_of_paths
 from pyg_dapath.paths.enumeration import enumerate_paths
-from pyg_dapath.paths.lookup import common_steps
+from pyg_dapath.paths.lookup import common_steps, degrees
 from pyg_dapath.paths.queries import Queries
 from pyg_dapath.paths.statistics import PathStatistics, measure_paths
 from pyg_dapath.paths.terrain import Terrain
-from pyg_dapath.paths.trie import StepPath, build_trie
+from pyg_dapath.paths.trie import StepPath, Trie, build_trie
 
 # Questions enough to tell how dear a path is to follow.
 _PROBES = 12
@@ -24,6 +25,11 @@ _FACTS_A_MINED_ONE, _LEAST_MINED = 6, 400
 # A path comes before a shorter one only if each hop more doubles its sharpness.
 _HOP_DISCOUNT = 0.5
 _MOST_SINGLE_STEPS = 30
+# The nats a question that a path must gain over the answers' popularity, if it took the whole work budget.
+_PRICE = 0.5
+_MIXTURES = (0.003, 0.03, 0.3)
+# A cheap path is kept even if this many questions are too few to show its worth.
+_SCREENED, _BENEFIT_OF_DOUBT = 400, 0.2
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,16 @@ class MiningSettings:
 
 
 def mine_paths(
-    terrain: Terrain, queries: Queries, walked: Counter[StepPath], settings: MiningSettings
+    terrain: Terrain,
+    queries: Queries,
+    popularity: np.ndarray,
+    walked: Counter[StepPath],
+    settings: MiningSettings,
 ) -> tuple[list[StepPath], PathStatistics, np.ndarray]:
     """Pick among enumerated paths and the ``walked`` ones, by how they fare on the first questions.
 
-    Returns the paths, the empty one first; their statistics on the first :func:`mined_count` questions; and
-    their merit, from 0 to 1.
+    ``popularity`` is that of each question's answer. Returns the paths, the empty one first; their statistics
+    on the first :func:`mined_count` questions; and their merit, from 0 to 1.
     """
     sample, floor = queries.take(slice(mined_count(len(queries.head), settings))), settings.probability_floor
     count = min(max(len(queries.head) // _FACTS_A_PATH, _LEAST_PATHS), settings.max_paths)
@@ -76,8 +86,16 @@ def mine_paths(
     found += shortlist({path: pairs for path, pairs in walked.items() if path not in listed}, 1)
     paths = list(dict.fromkeys(certain + found))
 
+    # Paths were chosen for joining the sample's pairs, so only other questions can show which are luck.
+    others = slice(len(sample.head), len(sample.head) + _SCREENED)
+    if len(queries.head) >= others.stop:
+        pays = _pays(
+            terrain, build_trie(paths, floor), queries.take(others), popularity[others], settings.work_budget
+        )
+        paths = certain + list(compress(paths[len(certain) :], pays[len(certain) :]))
+
     trie = build_trie(paths, floor)
-    statistics, share, work = measure_paths(terrain, trie, sample)
+    statistics, _, share, work = measure_paths(terrain, trie, sample)
     merit = _merit(statistics, share, np.array(list(map(len, paths))))
     claim = np.r_[np.full(len(certain), np.inf), merit[len(certain) :]]
     order = affordable(trie, work, claim, count, settings.work_budget)
@@ -89,6 +107,29 @@ def mined_count(facts: int, settings: MiningSettings) -> int:
     if not settings.max_hops:
         return facts  # any of them may be the one that a walk joined
     return min(max(facts // _FACTS_A_MINED_ONE, _LEAST_MINED), settings.mined_facts, facts)
+
+
+def answer_popularity(terrain: Terrain, true: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The chance of guessing each hidden answer with no path: by its frequency in ``true``, or its degree."""
+    counts, degree = np.bincount(true), degrees(terrain.stored)
+    novel = (np.count_nonzero(counts == 1) + 1) / (len(true) + 1)
+    return (1 - novel) * (counts[answers] - 1) / len(true) + novel * (degree[answers] + 1) / (
+        degree.sum() + len(degree)
+    )
+
+
+def _pays(
+    terrain: Terrain, trie: Trie, queries: Queries, popularity: np.ndarray, budget: float
+) -> np.ndarray:
+    """Whether each path, mixed with the answers' popularity, predicts them better by enough for its work."""
+    statistics, fired, share, work = measure_paths(terrain, trie, queries)
+    question, path = np.nonzero(share)
+    lift, misses = share[question, path] / popularity[question], fired - statistics.support
+    gains = [
+        np.bincount(path, np.log1p(x * (lift - 1)), len(misses)) + misses * np.log1p(-x) for x in _MIXTURES
+    ]
+    gain = (np.max(gains, axis=0).clip(0) + _BENEFIT_OF_DOUBT) / len(popularity)
+    return gain >= _PRICE * work_of_paths(trie, work, np.ones(len(gain))) / budget
 
 
 def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ from pyg_dapath.paths.queries import Queries, hiding_queries
 from pyg_dapath.paths.statistics import PathStatistics
 from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath
-from pyg_dapath.training.batches import build_batches
+from pyg_dapath.training.batches import build_batches, emphasis_of
 from pyg_dapath.training.lessons import Lesson
-from pyg_dapath.training.mining import MiningSettings, mine_paths, mined_count
+from pyg_dapath.training.mining import MiningSettings, answer_popularity, mine_paths, mined_count
 from pyg_dapath.training.scoring import ScorerSettings, fit_scorer
 from pyg_dapath.training.sharing import find_families
 
@@ -24,6 +24,7 @@ from pyg_dapath.training.sharing import find_families
 _PROFILE_STEPS = (40, 40, 10)
 # How much the user's labels count one by one, beside their order for each head.
 _POINTWISE_WEIGHT = 2.0
+_SPARE_FACTS, _ORD = 3, 0.0
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
@@ -51,12 +52,15 @@ def learn_ranker(
     pairs = rng.permutation(lesson.true)
     # An answer with no other edge would teach only that isolated entities are good guesses.
     is_linked = degrees(terrain.stored)[pairs[:, 1]] > 1
-    pairs = (pairs[is_linked] if is_linked.any() else pairs)[: settings.training_facts]
+    pairs = (pairs[is_linked] if is_linked.any() else pairs)[: _SPARE_FACTS * settings.training_facts]
     queries = hiding_queries(terrain, lesson.step, pairs[:, 0], pairs[:, 1], keep, rng.random(len(pairs)))
-    paths, statistics, merit = mine_paths(terrain, queries, walked, settings)
+    turn = rng.exponential(size=len(pairs)) / emphasis_of(terrain, queries) ** _ORD
+    queries = queries.take(np.argsort(turn)[: settings.training_facts])
+    popularity = answer_popularity(terrain, lesson.true[:, 1], queries.answer)
+    paths, statistics, merit = mine_paths(terrain, queries, popularity, walked, settings)
     ranker = _untrained_ranker(terrain, lesson, queries, paths, statistics, settings, rng)
     ranker.scorer.to(device)
-    measured = mined_count(len(pairs), settings)
+    measured = mined_count(len(queries.head), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
     pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
     families = find_families(paths, statistics, merit)
@@ -94,7 +98,7 @@ def _untrained_ranker(
         scorer.path_weight.view(-1)[0] = 0.0 if loops else -8.0
         if isinstance(scorer, PathScorer):
             column = 1 + int(np.searchsorted(profile_steps, step ^ 1))
-            scorer.profile_weight[column, :, 0] = torch.tensor([0.5, 1.0])
+            scorer.profile_weight[column, :, 0] = torch.tensor([1.0, 2.0])
     reached = float(statistics.reach.sum()) / mined_count(count, settings) / _PATHS_A_CANDIDATE
     return PathRanker(
         step=step,

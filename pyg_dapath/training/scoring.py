@@ -22,13 +22,13 @@ class ScorerSettings:
     #: The most facts learned from.
     training_facts: int = 12_000
     #: Wrong answers drawn for each fact from the entities that its paths reach.
-    negatives: int = 40
+    negatives: int = 120
     #: Passes over those facts.
     scorer_epochs: int = 9
     #: Adam's first learning rate, which falls to zero.
     scorer_learning_rate: float = 0.03
     #: The precision of the weights' Gaussian prior.
-    scorer_l2: float = 10.0
+    scorer_l2: float = 25.0
 
 
 def fit_scorer(

@@ -1,6 +1,8 @@
 """What every fitted agent promises."""
 
 import json
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -197,3 +199,21 @@ def test_mistakes_get_clear_errors(agent, questions):
         agent.score(torch.tensor([[0, 0, 10**6]]))
     with pytest.raises(NotFittedError):
         type(agent)().predict(head, relation)
+
+
+def test_a_small_memory_budget_changes_no_answer(agent, questions):
+    frugal = copy(agent)
+    frugal.settings = replace(agent.settings, memory_budget=0.01)
+    frugal, asked = frugal.with_graph(agent.graph), [fact[:2] for fact in questions]
+    pd.testing.assert_frame_equal(frugal.predict_many(asked, k=1), agent.predict_many(asked, k=1), atol=1e-4)
+    boards = frugal._reasoner._boards.values()
+    assert len(boards) <= max(torch.get_num_threads(), 1)
+    assert {board.batch_size for board in boards} == {1}
+
+
+def test_questions_leave_the_working_memory_clean(agent, questions):
+    agent.predict_many([fact[:2] for fact in questions], k=2, paths=True)
+    agent.explain(*agent.graph.triples()[0])
+    spare = agent._reasoner.terrain._spare
+    assert spare
+    assert not any(array.any() for scratch in spare for array in scratch[:4])

@@ -39,3 +39,11 @@ def test_an_unknown_choice_lists_the_known_ones(capsys, arguments):
     code, _, error = run(capsys, *arguments)
     assert code == 1
     assert "Choose from" in error
+
+
+def test_mwalk_is_shown_beside_its_poster(benchmark, capsys):
+    benchmark(NELL995)
+    choices = ["--agent", "mwalk", "--task", "teamPlaySports", "--without", "q", "--set", "episodes=64"]
+    code, out, _ = run(capsys, "nell-995", "--preset", "fast", *choices)
+    assert code == 0
+    assert any(line.split()[:2] == ["PG-Walk", "0.889"] for line in out.splitlines())

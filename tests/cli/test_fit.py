@@ -129,3 +129,18 @@ def test_the_demo_counts_what_it_recovered(dapath):
     assert recovered > len(hidden) / 3
     assert f"recover {recovered} of the {len(hidden)} hidden facts" in result.out
     assert "would be overwritten" in dapath("demo", "--save", "demo").error
+
+
+def test_the_mwalk_agent_fits_answers_and_reports(dapath, facts):
+    pure = ["--set", "path_scorer=false", "--set", "decoding=beam", "--set", "horizon=3"]
+    assert dapath("fit", facts, "-r", "works_for", "--agent", "mwalk", "--preset", "fast", *pure).code == 0
+    agent = load("model.dapath")
+    assert (type(agent).__name__, agent.settings.decoding, agent.settings.path_scorer) == (
+        "MWalkAgent",
+        "beam",
+        False,
+    )
+    (best,) = dapath("suggest", "model.dapath", "-k", 1, "--json").json
+    assert best["reason"] == agent.suggest(k=1)["reason"][0]
+    assert dapath("report", "model.dapath").code == 0
+    assert "Unknown setting 'walks'" in dapath("fit", facts, "--agent", "mwalk", "--set", "walks=1").error

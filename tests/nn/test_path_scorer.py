@@ -105,3 +105,11 @@ def test_compiled_updates_equal_pytorchs(device, seed, pointwise):
     compiled.finish()
     plain.finish()
     torch.testing.assert_close(scorer.state_dict(), twin.cpu().state_dict(), atol=2e-4, rtol=0)
+
+
+def test_tensor_updates_stay_on_their_device():
+    scorer, batch, families = random_case(0)
+    with torch.device("meta"):  # where a tensor made with no device would land
+        update = TensorUpdates(scorer, as_tensors(families, "cpu"), Objective(1.0, 1.0, 0.05))
+        assert update(as_tensors(batch, "cpu"), 0.01).is_cpu
+        assert scorer(batch.features).is_cpu
