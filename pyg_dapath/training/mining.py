@@ -7,13 +7,14 @@ from itertools import compress
 
 import numpy as np
 
-from pyg_dapath.paths.budget import affordable, work_of_paths
+from pyg_dapath.paths.budget import affordable
 from pyg_dapath.paths.enumeration import enumerate_paths
-from pyg_dapath.paths.lookup import common_steps, degrees
+from pyg_dapath.paths.lookup import common_steps
 from pyg_dapath.paths.queries import Queries
 from pyg_dapath.paths.statistics import PathStatistics, measure_paths
 from pyg_dapath.paths.terrain import Terrain
-from pyg_dapath.paths.trie import StepPath, Trie, build_trie
+from pyg_dapath.paths.trie import StepPath, build_trie
+from pyg_dapath.training.screening import screen
 
 # Questions enough to tell how dear a path is to follow.
 _PROBES = 12
@@ -25,11 +26,8 @@ _FACTS_A_MINED_ONE, _LEAST_MINED = 6, 400
 # A path comes before a shorter one only if each hop more doubles its sharpness.
 _HOP_DISCOUNT = 0.5
 _MOST_SINGLE_STEPS = 30
-# The nats a question that a path must gain over the answers' popularity, if it took the whole work budget.
-_PRICE = 0.5
-_MIXTURES = (0.003, 0.03, 0.3)
-# A cheap path is kept even if this many questions are too few to show its worth.
-_SCREENED, _BENEFIT_OF_DOUBT = 400, 0.2
+# Questions on which the paths are screened, where there are that many beside the mined ones.
+_SCREENED = 400
 
 
 @dataclass(frozen=True)
@@ -83,16 +81,16 @@ def mine_paths(
         limits = settings.max_hops, settings.search_budget, floor, 2 * _POOL * count
         found = shortlist(enumerate_paths(terrain.walked, sample, *limits), _POOL)
     listed = set(found)
-    found += shortlist({path: pairs for path, pairs in walked.items() if path not in listed}, 1)
-    paths = list(dict.fromkeys(certain + found))
+    offered = shortlist({path: pairs for path, pairs in walked.items() if path not in listed}, 1)
+    paths = list(dict.fromkeys(certain + found + offered))
 
-    # Paths were chosen for joining the sample's pairs, so only other questions can show which are luck.
     others = slice(len(sample.head), len(sample.head) + _SCREENED)
     if len(queries.head) >= others.stop:
-        pays = _pays(
-            terrain, build_trie(paths, floor), queries.take(others), popularity[others], settings.work_budget
-        )
-        paths = certain + list(compress(paths[len(certain) :], pays[len(certain) :]))
+        place = {path: i for ranked in (found, offered) for i, path in enumerate(ranked)}
+        promise = 1 / (1 + np.array([place.get(path, 0) for path in paths]))
+        unseen = queries.take(others), popularity[others]
+        kept = screen(terrain, build_trie(paths, floor), promise, *unseen, settings.work_budget)
+        paths = certain + list(compress(paths[len(certain) :], kept[len(certain) :]))
 
     trie = build_trie(paths, floor)
     statistics, _, share, work = measure_paths(terrain, trie, sample)
@@ -107,29 +105,6 @@ def mined_count(facts: int, settings: MiningSettings) -> int:
     if not settings.max_hops:
         return facts  # any of them may be the one that a walk joined
     return min(max(facts // _FACTS_A_MINED_ONE, _LEAST_MINED), settings.mined_facts, facts)
-
-
-def answer_popularity(terrain: Terrain, true: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """The chance of guessing each hidden answer with no path: by its frequency in ``true``, or its degree."""
-    counts, degree = np.bincount(true), degrees(terrain.stored)
-    novel = (np.count_nonzero(counts == 1) + 1) / (len(true) + 1)
-    return (1 - novel) * (counts[answers] - 1) / len(true) + novel * (degree[answers] + 1) / (
-        degree.sum() + len(degree)
-    )
-
-
-def _pays(
-    terrain: Terrain, trie: Trie, queries: Queries, popularity: np.ndarray, budget: float
-) -> np.ndarray:
-    """Whether each path, mixed with the answers' popularity, predicts them better by enough for its work."""
-    statistics, fired, share, work = measure_paths(terrain, trie, queries)
-    question, path = np.nonzero(share)
-    lift, misses = share[question, path] / popularity[question], fired - statistics.support
-    gains = [
-        np.bincount(path, np.log1p(x * (lift - 1)), len(misses)) + misses * np.log1p(-x) for x in _MIXTURES
-    ]
-    gain = (np.max(gains, axis=0).clip(0) + _BENEFIT_OF_DOUBT) / len(popularity)
-    return gain >= _PRICE * work_of_paths(trie, work, np.ones(len(gain))) / budget
 
 
 def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) -> np.ndarray:

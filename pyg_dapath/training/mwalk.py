@@ -19,16 +19,13 @@ from pyg_dapath.walk.searcher import Searcher, SearchSettings
 from pyg_dapath.walk.tree import STOP, Tree
 
 METHODS = ("m-walk", "q-walk", "pg-walk")
-DECODINGS = ("search", "beam")
+DECODINGS = ("auto", "search", "beam")
 
 
 @dataclass(frozen=True)
 class SearchTrainingSettings(SearchSettings):
     """How M-Walk's network is trained."""
 
-    #: ``"m-walk"`` learns Q from the search's walks, ``"q-walk"`` from walks drawn from the policy, and
-    #: ``"pg-walk"`` learns the policy from those by REINFORCE.
-    method: str = "m-walk"
     #: Training questions in all.
     episodes: int = 6000
     #: Caps ``episodes`` on a small graph.

@@ -16,8 +16,9 @@ from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath
 from pyg_dapath.training.batches import build_batches, emphasis_of
 from pyg_dapath.training.lessons import Lesson
-from pyg_dapath.training.mining import MiningSettings, answer_popularity, mine_paths, mined_count
+from pyg_dapath.training.mining import MiningSettings, mine_paths, mined_count
 from pyg_dapath.training.scoring import ScorerSettings, fit_scorer
+from pyg_dapath.training.screening import answer_popularity
 from pyg_dapath.training.sharing import find_families
 
 # A profile has the steps commonest among the heads, among the answers, and in the whole graph.

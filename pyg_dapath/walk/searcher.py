@@ -17,12 +17,16 @@ from pyg_dapath.walk.walker import Walker
 class SearchSettings:
     """How M-Walk's network is built and how it searches."""
 
+    #: ``"m-walk"`` learns Q from the search's walks, ``"q-walk"`` from walks drawn from the policy, and
+    #: ``"pg-walk"`` learns the policy from those by REINFORCE.
+    method: str = "m-walk"
     #: The most hops of a walk.
     horizon: int = 5
     #: The most moves weighed at one node. A hub's are sampled, then pruned by their logits.
     branching: int = 31
-    #: How answers are found: ``"search"`` for Monte Carlo tree search, or ``"beam"``.
-    decoding: str = "search"
+    #: How answers are found: ``"search"`` for Monte Carlo tree search, or ``"beam"``. ``"auto"`` is a
+    #: search, unless ``method`` is ``"pg-walk"``, which learns no Q for a search to back up.
+    decoding: str = "auto"
     #: Simulations for each question when answering.
     simulations: int = 128
     #: Walks kept at each hop of a beam search.
@@ -37,6 +41,10 @@ class SearchSettings:
     #: The width of an entity's and a move's vector, and that of the GRU.
     node_width: int = 48
     gru_width: int = 64
+
+    @property
+    def _uses_beam(self) -> bool:
+        return self.decoding == "beam" or (self.decoding == "auto" and self.method == "pg-walk")
 
 
 @dataclass
@@ -58,7 +66,7 @@ class Searcher:
     def bytes_a_question(self) -> int:
         """The most that one question's tree can take."""
         settings = self.settings
-        walks = settings.beam_width if settings.decoding == "beam" else settings.simulations
+        walks = settings.beam_width if settings._uses_beam else settings.simulations
         numbers = (
             8 * settings.branching + settings.node_width + settings.gru_width + 2 * settings.horizon + 18
         )
@@ -80,7 +88,7 @@ class Searcher:
 
     @torch.no_grad()
     def answer(self, scout: Scout) -> tuple[Tree, Leaves]:
-        if self.settings.decoding == "beam":
+        if self.settings._uses_beam:
             tree = self.plant(scout, self.settings.beam_width)
             return tree, beam_search(tree, self.settings.beam_width)
         tree, _ = self.search(scout, self.settings.simulations)

@@ -17,8 +17,8 @@ def spoken(demo):
         {},
         {"decoding": "beam"},
         {"method": "q-walk"},
-        {"method": "pg-walk", "decoding": "beam"},
-        {"method": "pg-walk", "decoding": "beam", "distance_reward": True},
+        {"method": "pg-walk"},
+        {"method": "pg-walk", "distance_reward": True},
     ],
     ids=str,
 )

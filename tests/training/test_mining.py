@@ -5,7 +5,8 @@ import numpy as np
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.paths.queries import hiding_queries
 from pyg_dapath.paths.terrain import Terrain
-from pyg_dapath.training.mining import MiningSettings, answer_popularity, mine_paths
+from pyg_dapath.training.mining import MiningSettings, mine_paths
+from pyg_dapath.training.screening import answer_popularity
 
 
 def test_a_dear_path_that_only_echoes_popularity_is_dropped():
