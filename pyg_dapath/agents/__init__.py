@@ -5,9 +5,9 @@ from pyg_dapath.agents.base import Agent, NotFittedError
 from pyg_dapath.agents.dapath import DAPathAgent
 from pyg_dapath.agents.evaluate import evaluate
 from pyg_dapath.agents.kinds import AGENTS, load
-from pyg_dapath.agents.model_file import ModelFileError
 from pyg_dapath.agents.mwalk import MWalkAgent
 from pyg_dapath.agents.reasoner import NotLearnedError
+from pyg_dapath.agents.records import ModelFileError
 from pyg_dapath.agents.settings import PRESETS, MWalkSettings, Settings
 
 __all__ = [

@@ -15,8 +15,9 @@ from pyg_dapath.agents import tables
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.inputs import Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model import Event, Model
-from pyg_dapath.agents.model_file import FilePath, Saved, write_model
+from pyg_dapath.agents.model_file import Saved, write_model
 from pyg_dapath.agents.reasoner import NotLearnedError, Reasoner, Verdicts
+from pyg_dapath.agents.records import FilePath
 from pyg_dapath.agents.settings import SharedSettings
 from pyg_dapath.agents.suggestions import find_suggestions
 from pyg_dapath.cluster import spread_over

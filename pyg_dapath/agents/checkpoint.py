@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyg_dapath.agents.model_file import FilePath, Record, read_record, write_record
+from pyg_dapath.agents.records import FilePath, Record, read_record, write_record
 
 
 class Checkpoint:

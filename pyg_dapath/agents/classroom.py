@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from pyg_dapath.agents.model import EntityTypes, Skill
-from pyg_dapath.agents.model_file import Record, skill_record
+from pyg_dapath.agents.model_file import skill_record
+from pyg_dapath.agents.records import Record
 from pyg_dapath.agents.settings import SharedSettings
 from pyg_dapath.agents.validation import validate
 from pyg_dapath.graph import Index

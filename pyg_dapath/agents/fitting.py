@@ -10,8 +10,9 @@ import torch
 from pyg_dapath.agents.checkpoint import Checkpoint
 from pyg_dapath.agents.classroom import Assignment, Classroom, learn_step
 from pyg_dapath.agents.model import EntityTypes, Event, Model
-from pyg_dapath.agents.model_file import Record, searcher_of, searcher_record, skill_of
+from pyg_dapath.agents.model_file import searcher_of, searcher_record, skill_of
 from pyg_dapath.agents.progress import Callback
+from pyg_dapath.agents.records import Record
 from pyg_dapath.agents.settings import SharedSettings
 from pyg_dapath.agents.validation import Validation, fit_demand
 from pyg_dapath.graph import KnowledgeGraph, build_index

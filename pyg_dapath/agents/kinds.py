@@ -6,8 +6,9 @@ import torch
 
 from pyg_dapath.agents.dapath import DAPathAgent
 from pyg_dapath.agents.learner import Learner, checked_device
-from pyg_dapath.agents.model_file import FilePath, read_model
+from pyg_dapath.agents.model_file import read_model
 from pyg_dapath.agents.mwalk import MWalkAgent
+from pyg_dapath.agents.records import FilePath
 
 AGENTS: dict[str, type[Learner]] = {agent.kind: agent for agent in (DAPathAgent, MWalkAgent)}
 

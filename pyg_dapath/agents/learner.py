@@ -12,8 +12,8 @@ from pyg_dapath.agents.checkpoint import Checkpoint
 from pyg_dapath.agents.fitting import Fit
 from pyg_dapath.agents.inputs import Examples, listed_names, split_labels, whole_number
 from pyg_dapath.agents.model import Event
-from pyg_dapath.agents.model_file import FilePath
 from pyg_dapath.agents.progress import Callback, progress_bars
+from pyg_dapath.agents.records import FilePath
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph

@@ -1,23 +1,18 @@
-"""Model files: safetensors, with everything that is not a number as JSON in one of the tensors."""
+"""Model files: a model, its settings and its graph as one record."""
 
-import json
-import os
-import shutil
-import uuid
 from collections.abc import Mapping
-from dataclasses import asdict, fields
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import asdict, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from pyg_dapath.agents.model import Model, Skill
+from pyg_dapath.agents.records import FilePath, ModelFileError, Record, read_record, write_record
 from pyg_dapath.agents.settings import KINDS, MWalkSettings, SharedSettings
 from pyg_dapath.graph import KnowledgeGraph
 from pyg_dapath.nn.features import PROFILE_GATE
+from pyg_dapath.paths.committee import Committee
 from pyg_dapath.paths.path_ranker import PathRanker, new_scorer
 from pyg_dapath.paths.ranker import Ranker
 from pyg_dapath.paths.search_ranker import SearchRanker
@@ -26,16 +21,6 @@ from pyg_dapath.paths.trie import pad_paths, unpad_paths
 from pyg_dapath.training.checks import MOST_HOPS
 from pyg_dapath.training.demand import Demand, Hazard
 from pyg_dapath.walk.searcher import Searcher
-
-FORMAT, VERSION = "pyg_dapath", 2
-
-FilePath = str | os.PathLike[str]
-#: Nested dictionaries of arrays and of values that JSON can hold.
-Record = dict[str, Any]
-
-
-class ModelFileError(ValueError):
-    """A file that is not a whole model file of a version that this release reads."""
 
 
 class Saved(NamedTuple):
@@ -47,85 +32,46 @@ class Saved(NamedTuple):
     model: Model
 
 
-def write_record(path: FilePath, record: Record) -> None:
-    """Replace the file in one step, so that a crash leaves either the old file or the new one."""
-    arrays: dict[str, np.ndarray] = {}
-
-    def set_aside(value: np.ndarray | np.generic) -> object:
-        if isinstance(value, np.generic):
-            return value.item()
-        arrays[str(len(arrays))] = np.array(value, order="C")
-        return {"$array": str(len(arrays) - 1)}
-
-    text = json.dumps(record, default=set_aside)
-    content = save(arrays | {"json": np.frombuffer(text.encode(), np.uint8)}, {FORMAT: str(VERSION)})
-    path = Path(path).expanduser().resolve()
-    partial = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)  # the file holds the graph, which may be private
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def read_record(path: FilePath) -> Record:
-    path = Path(path).expanduser()
-    path.open("rb").close()  # for the usual errors about a missing file or a folder
-    try:
-        with safe_open(path, "numpy") as file:
-            version = (file.metadata() or {}).get(FORMAT, "")
-            if not version.isdigit():
-                raise ModelFileError(f"{path} is not a pyg_dapath model file.")
-            if int(version) > VERSION:
-                raise ModelFileError(
-                    f"{path} has the newer format version {version}, and this release reads up to {VERSION}. "
-                    "Upgrade pyg_dapath."
-                )
-            return json.loads(
-                file.get_tensor("json").tobytes(),
-                object_hook=lambda value: file.get_tensor(value["$array"]) if "$array" in value else value,
-            )
-    except (SafetensorError, json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise ModelFileError(
-            f"{path} is cut off, damaged or not a pyg_dapath model file ({error})."
-        ) from None
-
-
 def skill_record(skill: Skill) -> Record:
-    ranker = skill.ranker
+    return skill._asdict() | {"hazard": skill.hazard._asdict(), "ranker": _ranker_record(skill.ranker)}
+
+
+def _ranker_record(ranker: Ranker) -> Record:
+    if isinstance(ranker, Committee):
+        return {"members": list(map(_ranker_record, ranker.members)), "scale": ranker.scale}
     parts = {field.name: getattr(ranker, field.name) for field in fields(ranker) if field.name != "searcher"}
     parts |= {"paths": pad_paths(ranker.paths), "statistics": np.stack(ranker.statistics)}
     if isinstance(ranker, PathRanker):
         # Training leaves the weights rounded to half precision.
         parts["scorer"] = {name: x.astype(np.float16) for name, x in _arrays(ranker.scorer).items()}
-    return skill._asdict() | {"hazard": skill.hazard._asdict(), "ranker": parts}
+    return parts
 
 
 def skill_of(
     record: Record, settings: SharedSettings, searcher: Searcher | None, num_steps: int, device: torch.device
 ) -> Skill:
+    def checked(parts: Record) -> Record:
+        """The kernels do not check their indices."""
+        paths, statistics = unpad_paths(parts["paths"]), PathStatistics(*parts["statistics"])
+        steps = np.r_[parts["paths"][parts["paths"] >= 0], parts.get("profile_steps", []), parts["step"]]
+        fits = 0 <= steps.min() <= steps.max() < num_steps == len(hazard.table) - 1
+        if not fits or len(statistics.support) != len(paths):
+            raise ValueError("its paths do not fit its relations")
+        return parts | {"paths": paths, "statistics": statistics}
+
+    def path_ranker(parts: Record) -> PathRanker:
+        scorer = new_scorer(settings.binary_scorer, len(parts["paths"]), len(parts["profile_steps"]))
+        _load_arrays(scorer, parts["scorer"])
+        return PathRanker(**{**checked(parts), "scorer": scorer.to(device)})
+
     parts, hazard = record["ranker"], Hazard(**record["hazard"])
-    paths, statistics = unpad_paths(parts["paths"]), PathStatistics(*parts["statistics"])
-    # The kernels do not check their indices.
-    steps = np.r_[parts["paths"][parts["paths"] >= 0], parts.get("profile_steps", []), parts["step"]]
-    fits = 0 <= steps.min() <= steps.max() < num_steps == len(hazard.table) - 1
-    if not fits or len(statistics.support) != len(paths):
-        raise ValueError("its paths do not fit its relations")
-    parts = parts | {"paths": paths, "statistics": statistics}
     ranker: Ranker
     if searcher is not None:
-        ranker = SearchRanker(**parts, searcher=searcher)
+        ranker = SearchRanker(**checked(parts), searcher=searcher)
+    elif "members" in parts:
+        ranker = replace(Committee.of(list(map(path_ranker, parts["members"]))), scale=parts["scale"])
     else:
-        scorer = new_scorer(settings.binary_scorer, len(paths), len(parts["profile_steps"]))
-        _load_arrays(scorer, parts["scorer"])
-        ranker = PathRanker(**parts | {"scorer": scorer.to(device)})
+        ranker = path_ranker(parts)
     return Skill(**record)._replace(ranker=ranker, hazard=hazard)
 
 

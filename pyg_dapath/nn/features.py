@@ -56,4 +56,4 @@ def as_tensors(record: Record, device: torch.device) -> Record:
             return as_tensors(value, device)
         return torch.as_tensor(value, device=device) if isinstance(value, np.ndarray) else value
 
-    return type(record)(*map(moved, record))
+    return type(record)(*map(moved, record))  # type: ignore[arg-type]

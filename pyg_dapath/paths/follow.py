@@ -12,6 +12,7 @@ from pyg_dapath.paths.scratch import Scratch
 from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import Trie
 
+# How many entities ahead their groups are fetched.
 _AHEAD = 8
 
 
@@ -111,8 +112,8 @@ def follow(terrain: Terrain, trie: Trie, queries: Queries, query: int, trail: Tr
         for entry in range(start, stop if children_end > first_child else start):
             source, arrived, matches = entity[unsigned(entry)], probability[unsigned(entry), 0], 0
             # On a graph larger than the cache, waiting for these would be most of the work.
-            prefetch(group_ptr, entity[unsigned(min(entry + 2 * _AHEAD, stop - 1))])
-            ahead = group_ptr[entity[unsigned(min(entry + _AHEAD, stop - 1))]]
+            prefetch(group_ptr, entity[unsigned(min(entry + 2 * _AHEAD, int(stop) - 1))])
+            ahead = group_ptr[entity[unsigned(min(entry + _AHEAD, int(stop) - 1))]]
             prefetch(group_step, ahead)
             prefetch(edge_ptr, ahead)
             spent += 10 + group_ptr[unsigned(source + 1)] - group_ptr[source]

@@ -17,7 +17,7 @@ from pyg_dapath.paths.lookup import split_by
 from pyg_dapath.paths.queries import Listed, Queries, open_queries
 from pyg_dapath.paths.ranker import Ranker, Reason, Scored, weightiest
 from pyg_dapath.paths.terrain import Terrain
-from pyg_dapath.paths.trie import Trie, build_trie
+from pyg_dapath.paths.trie import StepPath, Trie, build_trie
 
 # Enough rows to hide PyTorch's overhead, and few enough to stay in the processor's cache.
 _ROWS_AT_ONCE = 2**15
@@ -73,13 +73,9 @@ class PathRanker(Ranker):
         return np.concatenate([self.score(terrain, query, part) for part in parts])
 
     def reasons(self, terrain: Terrain, query: Queries, listed: Listed, most: int) -> Iterator[Reason]:
-        entity, path, weight = self.path_weights(terrain, query, listed)
-        shown = weightiest(entity, weight * (path > 0), most)
-        for chosen, entries in split_by(path[shown], shown).items():
-            chains = ground(terrain, query, self.paths[chosen], self.floor, entity[entries])
-            columns = chains.entities, chains.steps, weight[entries], chains.number
-            for ends, steps, lost, count in zip(*(column.tolist() for column in columns), strict=True):
-                yield Reason(ends, steps, lost, int(count))
+        return grounded(
+            terrain, query, self.paths, self.floor, self.path_weights(terrain, query, listed), most
+        )
 
     def batch_size(self, memory: int) -> int:
         cached = np.clip(_ROWS_AT_ONCE // self.mean_reached, 4, _MOST_QUERIES_AT_ONCE)
@@ -89,3 +85,21 @@ class PathRanker(Ranker):
         if isinstance(self.scorer, BinaryPathScorer):
             return logit  # the paper ranks facts by its classifier's own output
         return super().comparable(logit, log_total, competes)
+
+
+def grounded(
+    terrain: Terrain,
+    query: Queries,
+    paths: list[StepPath],
+    floor: float,
+    weights: tuple[np.ndarray, np.ndarray, np.ndarray],
+    most: int,
+) -> Iterator[Reason]:
+    """Chains for each entity's ``most`` weightiest paths, given the result of ``path_weights``."""
+    entity, path, weight = weights
+    shown = weightiest(entity, weight * (path > 0), most)
+    for chosen, entries in split_by(path[shown], shown).items():
+        chains = ground(terrain, query, paths[chosen], floor, entity[entries])
+        columns = chains.entities, chains.steps, weight[entries], chains.number
+        for ends, steps, lost, count in zip(*(column.tolist() for column in columns), strict=True):
+            yield Reason(ends, steps, lost, int(count))

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pyg_dapath.agents import Agent
 from pyg_dapath.agents.answers import suggested_answers
 from pyg_dapath.agents.inputs import listed_names
-from pyg_dapath.agents.model_file import FilePath
+from pyg_dapath.agents.records import FilePath
 from pyg_dapath.report.text import chains_note, figure, printable, short_names
 
 _RULES_A_RELATION = 5

@@ -16,6 +16,7 @@ _BACKGROUND_DRAWS = 20
 _MOST_GIVEN_NEGATIVES = 200
 # Beside the user's negatives, all other entities together count as this many, so that they too rank low.
 _UNLISTED_NEGATIVES = 0.5
+# See _emphasis.
 _DISGUISED_EMPHASIS = 0.2
 _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
 
@@ -40,7 +41,7 @@ def build_batches(
         queries, listed = _with_given_negatives(queries, listed, lesson, rng)
     count = len(queries.head)
     uniform, was_measured = rng.random(count), np.arange(count) < measured
-    emphasis = emphasis_of(terrain, queries)
+    emphasis = _emphasis(terrain, queries)
     emphasis /= emphasis[emphasis > 0].mean()
     true, false = (np.sort(pairs[:, 0] * size + pairs[:, 1]) for pairs in (lesson.true, lesson.false))
 
@@ -75,7 +76,7 @@ def build_batches(
     return [batch for batch, _ in built if len(batch.weight)], [seen for _, seen in built if seen is not None]
 
 
-def emphasis_of(terrain: Terrain, queries: Queries) -> np.ndarray:
+def _emphasis(terrain: Terrain, queries: Queries) -> np.ndarray:
     """How much each question counts.
 
     A pair whose other edges had to be hidden, to look like the validation facts, is still unlike them.

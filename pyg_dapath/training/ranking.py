@@ -1,20 +1,23 @@
 """Learn one step's ranker: hide each fact in turn, mine paths, draw wrong answers, fit the scorer."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from pyg_dapath.nn.path_scorer import PathScorer
+from pyg_dapath.paths.committee import Committee
 from pyg_dapath.paths.features import path_weights
 from pyg_dapath.paths.lookup import common_steps, degrees
 from pyg_dapath.paths.path_ranker import PathRanker, new_scorer
 from pyg_dapath.paths.queries import Queries, hiding_queries
+from pyg_dapath.paths.ranker import Ranker
 from pyg_dapath.paths.statistics import PathStatistics
 from pyg_dapath.paths.terrain import Terrain
 from pyg_dapath.paths.trie import StepPath
-from pyg_dapath.training.batches import build_batches, emphasis_of
+from pyg_dapath.training.batches import build_batches
 from pyg_dapath.training.lessons import Lesson
 from pyg_dapath.training.mining import MiningSettings, mine_paths, mined_count
 from pyg_dapath.training.scoring import ScorerSettings, fit_scorer
@@ -25,7 +28,7 @@ from pyg_dapath.training.sharing import find_families
 _PROFILE_STEPS = (40, 40, 10)
 # How much the user's labels count one by one, beside their order for each head.
 _POINTWISE_WEIGHT = 2.0
-_SPARE_FACTS, _ORD = 3, 0.0
+_MEMBERS_SHARE = 0.8
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
@@ -33,6 +36,9 @@ _PATHS_A_CANDIDATE = 4
 @dataclass(frozen=True)
 class RankerSettings(ScorerSettings, MiningSettings):
     """How each relation and direction is learned."""
+
+    #: How many scorers are learned, each with paths of its own from four fifths of the facts, and averaged.
+    committee: int = 1
 
 
 def learn_ranker(
@@ -43,20 +49,38 @@ def learn_ranker(
     settings: RankerSettings,
     rng: np.random.Generator,
     device: torch.device,
-) -> tuple[PathRanker, float]:
+) -> tuple[Ranker, float]:
     """The ranker and its training loss.
 
     Args:
         keep: How often each other step between a training pair stays visible.
         walked: The paths that the policy found, with the number of pairs that each joined.
     """
+    if settings.committee == 1:
+        return _learn_member(terrain, lesson, keep, walked, settings, rng, device)
+    share = math.ceil(_MEMBERS_SHARE * len(lesson.true))
+    own = replace(settings, training_facts=min(settings.training_facts, share))
+    learned = (
+        _learn_member(terrain, lesson, keep, walked, own, rng, device) for _ in range(settings.committee)
+    )
+    members, losses = zip(*learned, strict=True)
+    return Committee.of(list(members)), float(np.mean(losses))
+
+
+def _learn_member(
+    terrain: Terrain,
+    lesson: Lesson,
+    keep: np.ndarray | None,
+    walked: Counter[StepPath],
+    settings: RankerSettings,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> tuple[PathRanker, float]:
     pairs = rng.permutation(lesson.true)
     # An answer with no other edge would teach only that isolated entities are good guesses.
     is_linked = degrees(terrain.stored)[pairs[:, 1]] > 1
-    pairs = (pairs[is_linked] if is_linked.any() else pairs)[: _SPARE_FACTS * settings.training_facts]
+    pairs = (pairs[is_linked] if is_linked.any() else pairs)[: settings.training_facts]
     queries = hiding_queries(terrain, lesson.step, pairs[:, 0], pairs[:, 1], keep, rng.random(len(pairs)))
-    turn = rng.exponential(size=len(pairs)) / emphasis_of(terrain, queries) ** _ORD
-    queries = queries.take(np.argsort(turn)[: settings.training_facts])
     popularity = answer_popularity(terrain, lesson.true[:, 1], queries.answer)
     paths, statistics, merit = mine_paths(terrain, queries, popularity, walked, settings)
     ranker = _untrained_ranker(terrain, lesson, queries, paths, statistics, settings, rng)

@@ -7,6 +7,7 @@ from pyg_dapath.datasets import demo_graph
 
 KINDS = {
     "dapath": lambda: DAPathAgent("fast"),
+    "committee": lambda: DAPathAgent("fast", committee=2),
     "mwalk": lambda: MWalkAgent("fast"),
     "pure mwalk": lambda: MWalkAgent(
         "paper", episodes=4096, horizon=3, training_simulations=16, simulations=16

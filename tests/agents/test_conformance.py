@@ -148,7 +148,7 @@ def test_with_graph_matches_by_name(agent, demo, questions):
     )
     with pytest.warns(UserWarning, match="admires"):
         other = agent.with_graph(
-            KnowledgeGraph.from_triples([(triples[0][0], "admires", "x"), *triples], order)
+            KnowledgeGraph.from_triples([(triples[0][0], "admires", triples[0][2]), *triples], order)
         )
     torch.testing.assert_close(other.score(renamed(questions)), agent.score(questions), atol=1e-3, rtol=0)
     assert torch.equal(
@@ -156,7 +156,7 @@ def test_with_graph_matches_by_name(agent, demo, questions):
     )
     assert agent.graph is demo.graph
     with pytest.raises(NotLearnedError, match="admires"):
-        other.predict("x", "admires")
+        other.predict(triples[0][0], "admires")
 
 
 def test_results_print_and_convert(agent, questions):

@@ -26,7 +26,10 @@ def test_an_agent_and_an_embedding_model_are_ranked_alike(agent, demo):
     by_agent = plain_tail_mrr(
         lambda h, r: agent.score_all(torch.tensor(r), torch.tensor([h]))[0], test, true, size
     )
-    assert evaluate(agent, graph.names(test), graph.names(valid)).tail.mrr == pytest.approx(by_agent)
+    # Rounding the scores to log-odds can tie two entities far down the list.
+    assert evaluate(agent, graph.names(test), graph.names(valid)).tail.mrr == pytest.approx(
+        by_agent, abs=1e-5
+    )
 
     by_model = plain_tail_mrr(
         lambda h, r: model(torch.full((size,), h), torch.full((size,), r), torch.arange(size)),

@@ -1,5 +1,6 @@
 import random
 import threading
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from torch_geometric.nn import TransE
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
 from pyg_dapath.agents import NotLearnedError
 from pyg_dapath.datasets import demo_graph
+from pyg_dapath.paths.board import Board
 from pyg_dapath.paths.queries import Listed, open_queries
 
 TINY_POLICY = {"walks": 256, "policy_width": 16, "embedding_epochs": 1}
@@ -84,6 +86,26 @@ def test_a_weight_is_the_score_lost_without_the_path(dapath, demo):
             weights[run], abs=1e-3
         )
     assert agent.explain(head, relation, tail).paths[0].weight in weights.tolist()
+
+
+def test_a_committee_averages_its_members_scores_and_weights(fitted, demo):
+    reasoner = fitted("committee")._reasoner
+    step, terrain = 2 * demo.graph.relations.id("works_for"), reasoner.terrain
+    committee, board = reasoner.skill(step).ranker, reasoner.board(step)
+    queries = open_queries(
+        step, demo.graph.ids([fact for fact in demo.hidden if fact[1] == "works_for"])[:5, 0]
+    )
+    boards = [Board(member, terrain, board.allowed, 2**30) for member in committee.members]
+    mean = np.mean([own.dense(own.score(queries)) for own in boards], axis=0)
+    assert board.dense(board.score(queries)) == pytest.approx(committee.scale * mean, abs=1e-4)
+    assert committee.members[0].paths != committee.members[1].paths
+
+    query, listed, lost = queries.take(slice(1)), Listed.table(mean[:1].argmax(axis=1)[None]), Counter()
+    for member in committee.members:
+        for _, path, weight in zip(*member.path_weights(terrain, query, listed), strict=True):
+            lost[member.paths[path]] += committee.scale * weight / 2
+    weights = sorted(reason.weight for reason in committee.reasons(terrain, query, listed, 3))
+    assert weights == pytest.approx(sorted(lost.values())[-3:], abs=1e-5)
 
 
 SMALL_MIRROR_GAP = pytest.mark.xfail(reason="on a small graph the mirrored model is up to .026 MRR better")

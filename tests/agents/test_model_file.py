@@ -6,7 +6,7 @@ import torch
 from safetensors.numpy import save_file
 
 from pyg_dapath import load
-from pyg_dapath.agents import ModelFileError, model_file
+from pyg_dapath.agents import ModelFileError, records
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -53,9 +53,10 @@ def test_foreign_and_newer_files_are_refused(saved):
 
 
 def test_paths_that_would_overrun_the_index_are_refused(saved):
-    record = model_file.read_record(saved)
-    record["model"]["skills"][0]["ranker"]["paths"][1, 0] = 10**6
-    model_file.write_record(saved, record)
+    record = records.read_record(saved)
+    ranker = record["model"]["skills"][0]["ranker"]
+    ranker.get("members", [ranker])[0]["paths"][-1, 0] = 10**6
+    records.write_record(saved, record)
     with pytest.raises(ModelFileError, match="damaged"):
         load(saved)
 
