@@ -43,7 +43,7 @@ class MiningSettings:
     #: Edges crossed for one such fact before its search goes no deeper.
     search_budget: int = 5000
     #: Work that following all the kept paths may take for an average question, in edges crossed.
-    work_budget: int = 600_000
+    work_budget: int = 300_000
     #: A hop is not taken where each of its edges would carry less random-walk probability than this.
     probability_floor: float = 2e-5
 

@@ -37,19 +37,23 @@ class SearchTrainingSettings(SearchSettings):
     update_episodes: int = 32
     #: Adam's first learning rate, which falls to zero.
     learning_rate: float = 0.02
+    #: The same for ``"pg-walk"``, whose policy collapses at a higher one.
+    policy_learning_rate: float = 0.003
     #: Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
     trace_decay: float = 0.8
     #: For ``"pg-walk"``: weigh the reward by DAPath's distance-aware factor.
     distance_reward: bool = False
     #: For ``"pg-walk"``: the reward at each hop for each nat of entropy.
-    entropy_bonus: float = 0.02
+    entropy_bonus: float = 0.1
 
     def __post_init__(self) -> None:
         for name, choices in (("method", METHODS), ("decoding", DECODINGS)):
             require(self, [name], choices.__contains__, " or ".join(map(repr, choices)))
         sizes = [field.name for field in fields(SearchTrainingSettings) if field.type is int]
         require_at_least(self, sizes, 1)
-        require_at_least(self, ["puct_c", "puct_beta", "learning_rate", "entropy_bonus"], 0)
+        require_at_least(
+            self, ["puct_c", "puct_beta", "learning_rate", "policy_learning_rate", "entropy_bonus"], 0
+        )
         require(self, ["horizon"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
         require(self, ["discount"], lambda value: 0 < value <= 1, "above 0 and at most 1")
         require(self, ["trace_decay"], lambda value: 0 <= value <= 1, "from 0 to 1")
@@ -88,6 +92,7 @@ def train_searcher(
     """Learn from each question in turn. ``known`` holds the true facts, whose tails are not punished."""
     optimizer = torch.optim.Adam(searcher.network.parameters(), betas=(0.9, 0.99), fused=True)
     count, walks = len(questions.head), settings.training_simulations
+    rate = settings.policy_learning_rate if settings.method == "pg-walk" else settings.learning_rate
     for start in range(0, count, settings.batch_episodes):
         rows = slice(start, min(start + settings.batch_episodes, count))
         scout = searcher.scout(walker, known, questions.take(rows))
@@ -98,7 +103,7 @@ def train_searcher(
                 tree = searcher.plant(scout, walks)
                 last = simulate(tree, Sampler(generator), walks, settings.discount)
         rewarded = tree.entity(last) == scout.questions.answer.unsqueeze(1)
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - start / count)
+        optimizer.param_groups[0]["lr"] = rate * (1 - start / count)
         losses = []
         for first, node in _updates(tree, settings.update_episodes):
             own = slice(first, first + settings.update_episodes)

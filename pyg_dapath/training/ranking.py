@@ -1,6 +1,5 @@
 """Learn one step's ranker: hide each fact in turn, mine paths, draw wrong answers, fit the scorer."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -28,7 +27,8 @@ from pyg_dapath.training.sharing import find_families
 _PROFILE_STEPS = (40, 40, 10)
 # How much the user's labels count one by one, beside their order for each head.
 _POINTWISE_WEIGHT = 2.0
-_MEMBERS_SHARE = 0.8
+# Those labels also say more for each question, so the weights need less of a prior.
+_LABELLED_L2 = 0.4
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
@@ -37,7 +37,7 @@ _PATHS_A_CANDIDATE = 4
 class RankerSettings(ScorerSettings, MiningSettings):
     """How each relation and direction is learned."""
 
-    #: How many scorers are learned, each with paths of its own from four fifths of the facts, and averaged.
+    #: How many scorers are learned, each with its own draw of facts, paths and wrong answers, and averaged.
     committee: int = 1
 
 
@@ -58,10 +58,8 @@ def learn_ranker(
     """
     if settings.committee == 1:
         return _learn_member(terrain, lesson, keep, walked, settings, rng, device)
-    share = math.ceil(_MEMBERS_SHARE * len(lesson.true))
-    own = replace(settings, training_facts=min(settings.training_facts, share))
     learned = (
-        _learn_member(terrain, lesson, keep, walked, own, rng, device) for _ in range(settings.committee)
+        _learn_member(terrain, lesson, keep, walked, settings, rng, device) for _ in range(settings.committee)
     )
     members, losses = zip(*learned, strict=True)
     return Committee.of(list(members)), float(np.mean(losses))
@@ -88,6 +86,8 @@ def _learn_member(
     measured = mined_count(len(queries.head), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
     pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
+    if len(lesson.false) and not settings.binary_scorer:
+        settings = replace(settings, scorer_l2=_LABELLED_L2 * settings.scorer_l2)
     families = find_families(paths, statistics, merit)
     loss = fit_scorer(ranker.scorer, batches, families, pointwise, settings, rng)
     # Half precision halves the model file, and rounding now makes the saved model the same as this one.

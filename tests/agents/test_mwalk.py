@@ -4,7 +4,14 @@ from awkward_world import AWKWARD_GRAPHS
 
 from pyg_dapath import KnowledgeGraph, MWalkAgent, evaluate
 
-QUICK = {"episodes": 1024, "batch_episodes": 128, "horizon": 3, "training_simulations": 12, "simulations": 12}
+QUICK = {
+    "episodes": 1024,
+    "batch_episodes": 128,
+    "horizon": 3,
+    "training_simulations": 12,
+    "simulations": 12,
+    "policy_learning_rate": 0.01,
+}
 
 
 def spoken(demo):
