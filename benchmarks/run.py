@@ -44,11 +44,11 @@ GENERATED = {
 MOST_RELATIONS = 250
 #: Less than the "fast" preset does, which is enough to pass AnyBURL.
 SPRINT = {
-    "work_budget": 20_000,
-    "max_paths": 60,
-    "mined_facts": 50,
+    "work_budget": 10_000,
+    "max_paths": 40,
+    "mined_facts": 40,
     "search_budget": 1000,
-    "training_facts": 300,
+    "training_facts": 200,
 }
 
 

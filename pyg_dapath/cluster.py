@@ -2,10 +2,12 @@
 
 import logging
 import pickle
+import socket
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import torch
@@ -25,12 +27,23 @@ def spread_over(address: str | None, device: torch.device | None = None) -> Iter
         raise ImportError('A cluster needs Ray: pip install "pyg-dapath[ray]".') from error
     is_ours = not ray.is_initialized()
     if is_ours:
+        _check_listening(address)
         ray.init(address, log_to_driver=False, logging_level=logging.WARNING)
     try:
         yield partial(_spread, gpus=int(device is not None and device.type == "cuda"))
     finally:
         if is_ours:
             ray.shutdown()
+
+
+def _check_listening(address: str) -> None:
+    """Ray would keep trying a mistyped address for many minutes."""
+    where = urlsplit(address if "://" in address else f"//{address}")
+    if where.port is not None:
+        try:
+            socket.create_connection((where.hostname, where.port), timeout=10).close()
+        except OSError as error:
+            raise ConnectionError(f"No Ray cluster answers at {address} ({error}).") from None
 
 
 def _spread(

@@ -1,5 +1,7 @@
 """Ray, on a real cluster of this machine: a head with no CPU, and two worker nodes."""
 
+import socket
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,17 +11,24 @@ from pyg_dapath import DAPathAgent, evaluate
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.datasets import demo_graph
 
-ray = pytest.importorskip("ray")
+# Both are read as Ray is imported. The first keeps the cluster on the loopback address.
+ENVIRONMENT = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 NODE = {"num_cpus": 1, "object_store_memory": 2**27}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    from ray.cluster_utils import Cluster
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        for name, value in ENVIRONMENT.items():
+            patch.setenv(name, value)
+        Cluster = pytest.importorskip("ray.cluster_utils").Cluster
         head = NODE | {"num_cpus": 0, "include_dashboard": False, "node_ip_address": "127.0.0.1"}
+        # By default Ray takes half a minute to notice a dead node.
+        head["_system_config"] = {
+            "health_check_initial_delay_ms": 0,
+            "health_check_period_ms": 1000,
+            "health_check_failure_threshold": 3,
+        }
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             for _ in range(2):
@@ -31,7 +40,7 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def demo():
-    return demo_graph(150)
+    return demo_graph(80)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +55,8 @@ def assert_same(agent, local, demo):
 
 
 def test_a_cluster_gives_what_one_process_gives(cluster, demo, local):
+    import ray
+
     def where(index, _):
         return ray.get_runtime_context().get_node_id(), index.target.flags.owndata, int(index.target.sum())
 
@@ -71,3 +82,10 @@ def test_a_fit_survives_the_death_of_a_node(cluster, demo, local):
     assert len(cluster.worker_nodes) == 1
     assert len(events) > 12
     assert_same(agent, local, demo)
+
+
+def test_an_address_with_no_cluster_is_refused_at_once(cluster, local):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(ConnectionError, match="No Ray cluster answers"):
+            local.suggest(cluster=f"127.0.0.1:{closed.getsockname()[1]}")

@@ -74,20 +74,14 @@ _FAST = {
     "negatives": 24,
     "scorer_epochs": 6,
 }
-_THOROUGH = {
-    "max_paths": 5000,
-    "mined_facts": 4000,
-    "search_budget": 20_000,
-    "work_budget": 2_000_000,
-    "training_facts": 40_000,
-    "negatives": 80,
-}
+# More paths or a larger work budget for one scorer gain nothing on validation facts.
+_THOROUGH = {"committee": 4, "training_facts": 40_000}
 
 #: :class:`DAPathAgent`'s presets.
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": _FAST | {"walks": 0},
     "default": {},
-    "thorough": _THOROUGH | {"walks": 200_000},
+    "thorough": _THOROUGH,
     "paper": PAPER_WALKS
     | {
         "keep_relation": False,
