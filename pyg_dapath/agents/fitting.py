@@ -46,14 +46,13 @@ class Fit(ABC):
         self.history: list[Event] = []
         self.terrain = Terrain.of(graph, self.merged)
         self.whole = self.terrain if graph is self.graph else Terrain.of(self.graph, self.merged)
-        self._keep = keep_rates(graph, self.merged, self.syllabus.held_out)
+        relations = [lesson.step // 2 for lesson in self.syllabus.lessons]
+        self._keep = keep_rates(graph, self.merged, self.syllabus.held_out, relations)
         walks = checkpoint.piece("walks", self._walks)
         self.history = walks["history"]
         searcher = searcher_of(walks["searcher"], self.settings, num_steps, self.device)
 
-        learned = graph.facts[
-            np.isin(graph.facts[:, 1], [lesson.step // 2 for lesson in self.syllabus.lessons])
-        ]
+        learned = graph.facts[np.isin(graph.facts[:, 1], relations)]
         true = build_index(np.r_[learned, self.syllabus.held_out], graph.num_entities, graph.num_relations)
         fixed = EntityTypes.of(graph), searcher, self.settings, self.seed, self.device
         # The largest first, so that no core is left with a long one at the end.

@@ -73,6 +73,7 @@ _FAST = {
     "training_facts": 600,
     "negatives": 24,
     "scorer_epochs": 6,
+    "scorer_l2": 10.0,
 }
 # More paths or a larger work budget for one scorer gain nothing on validation facts.
 _THOROUGH = {"committee": 4, "training_facts": 40_000}

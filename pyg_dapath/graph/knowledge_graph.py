@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, Unpack
@@ -31,6 +31,7 @@ Facts: TypeAlias = "Iterable[Sequence[object]] | pd.DataFrame | Tensor | Knowled
 
 # The index counts edges in 32 bits, and sorts them by one 64-bit key.
 MAX_FACTS = 2**30 - 1
+MAX_ENTITIES, MAX_RELATIONS = 2**30, 2**20
 MAX_ENTITIES_SQUARED_TIMES_RELATIONS = 2**62
 
 
@@ -54,6 +55,12 @@ class KnowledgeGraph:
         relations: Iterable[object],
         entity_types: Iterable[object] | None = None,
     ) -> None:
+        for kind, names, most in (
+            ("entities", entities, MAX_ENTITIES),
+            ("relations", relations, MAX_RELATIONS),
+        ):
+            if isinstance(names, Sized) and len(names) > most:
+                raise ValueError(f"A graph holds at most {most:,} {kind}, not {len(names):,}.")
         self.entities = Names(entities, "entity")
         self.relations = Names(relations, "relation")
         self.entity_types = None if entity_types is None else list(map(str, entity_types))

@@ -14,16 +14,28 @@ _PRIOR_LINKS = 10.0
 _MOST_FACTS_COMPARED = 500_000
 
 
-def _link_counts(graph: KnowledgeGraph, facts: np.ndarray) -> dict[int, np.ndarray]:
-    """For each relation, the share of its facts whose head each step links to its tail."""
+def _link_shares(graph: KnowledgeGraph, facts: np.ndarray) -> dict[int, dict[int, float]]:
+    """For each relation, the share of its facts whose head a step links to its tail, where any does."""
     facts = facts[:: len(facts) // _MOST_FACTS_COMPARED + 1]
-    linked = links(graph.index, facts[:, 0], facts[:, 2])
-    order = np.argsort(facts[:, 1], kind="stable")
-    relations, starts = np.unique(facts[order, 1], return_index=True)
-    groups = (linked[rows] for rows in np.split(order, starts[1:]))
+    linked, sizes = links(graph.index, facts[:, 0], facts[:, 2]), np.bincount(facts[:, 1]).tolist()
+    keys, counts = np.unique(
+        (facts[:, 1:2] * graph.index.num_steps + linked)[linked >= 0], return_counts=True
+    )
+    shares: dict[int, dict[int, float]] = {relation: {} for relation in np.flatnonzero(sizes).tolist()}
+    for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+        relation, step = divmod(key, graph.index.num_steps)
+        shares[relation][step] = count / sizes[relation]
+    return shares
+
+
+def _link_counts(graph: KnowledgeGraph, facts: np.ndarray) -> dict[int, np.ndarray]:
+    """The same with a place for every step."""
+    shares = _link_shares(graph, facts).items()
     return {
-        relation: np.bincount(steps[steps >= 0], minlength=graph.index.num_steps) / len(steps)
-        for relation, steps in zip(relations.tolist(), groups, strict=False)
+        relation: np.bincount(np.array(list(own), int), list(own.values()), graph.index.num_steps).astype(
+            float
+        )
+        for relation, own in shares
     }
 
 
@@ -33,13 +45,12 @@ def merge_twins(graph: KnowledgeGraph) -> np.ndarray:
     A mirror (``employs`` for ``works_for``) is a twin of the inverse step, and a symmetric relation is a twin
     of its own inverse.
     """
-    overlap = _link_counts(graph, graph.facts[graph.facts[:, 0] != graph.facts[:, 2]])
+    overlap = _link_shares(graph, graph.facts[graph.facts[:, 0] != graph.facts[:, 2]])
     sizes = np.bincount(graph.facts[:, 1], minlength=graph.num_relations)
     merged = np.arange(2 * graph.num_relations)
     for relation, shares in overlap.items():
-        for other in np.flatnonzero(shares >= _TWIN_OVERLAP).tolist():
-            back = overlap.get(other // 2)
-            mutual = back is not None and back[2 * relation + other % 2] >= _TWIN_OVERLAP
+        for other in (step for step, share in shares.items() if share >= _TWIN_OVERLAP):
+            mutual = overlap.get(other // 2, {}).get(2 * relation + other % 2, 0) >= _TWIN_OVERLAP
             if mutual and min(sizes[relation], sizes[other // 2]) >= _LEAST_TWIN_FACTS:
                 for one, two in ((2 * relation, other), (2 * relation + 1, other ^ 1)):
                     first, last = sorted((merged[one], merged[two]))
@@ -47,13 +58,16 @@ def merge_twins(graph: KnowledgeGraph) -> np.ndarray:
     return merged
 
 
-def keep_rates(graph: KnowledgeGraph, merged: np.ndarray, valid: np.ndarray) -> dict[int, np.ndarray]:
-    """For each relation, how often each other step between a training pair should stay visible.
+def keep_rates(
+    graph: KnowledgeGraph, merged: np.ndarray, valid: np.ndarray, relations: list[int]
+) -> dict[int, np.ndarray]:
+    """For each of the relations, how often each other step between a training pair should stay visible.
 
     Training questions then look like the validation facts: if those come without their twins, or with no
     other edge at all, so do most training questions.
     """
-    trained, asked = _link_counts(graph, graph.facts), _link_counts(graph, valid)
+    own = graph.facts[np.isin(graph.facts[:, 1], np.union1d(relations, valid[:, 1]))]
+    trained, asked = _link_counts(graph, own), _link_counts(graph, valid)
     sizes = np.bincount(valid[:, 1], minlength=graph.num_relations)
     for relation, shares in trained.items():
         shares[2 * relation] = 0.0

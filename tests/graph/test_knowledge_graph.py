@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from pyg_dapath.graph import KnowledgeGraph, UnknownNameError
 
@@ -30,3 +31,11 @@ def test_unknown_names():
 def test_broken_rows(row):
     with pytest.raises(ValueError, match="Row 1"):
         KnowledgeGraph.from_triples([("a", "r", "b"), row])
+
+
+@pytest.mark.parametrize(
+    ("entities", "relations", "message"), [(2**30 + 1, 1, "entities"), (2, 2**20 + 1, "relations")]
+)
+def test_too_many_names_are_refused_before_they_are_read(entities, relations, message):
+    with pytest.raises(ValueError, match=f"at most .* {message}"):
+        KnowledgeGraph(torch.tensor([[0], [1]]), torch.tensor([0]), range(entities), range(relations))

@@ -30,5 +30,5 @@ def test_twins_are_held_out_together():
 @pytest.mark.parametrize(("twins_stay", "low", "high"), [(True, 0.9, 1.1), (False, 0.15, 0.16)])
 def test_validation_facts_decide_how_often_a_twin_is_visible(twins_stay, low, high):
     graph = KnowledgeGraph.from_triples(WORKS[20:] + EMPLOYS[0 if twins_stay else 20 :], GRAPH.entities)
-    keep = keep_rates(graph, merge_twins(graph), graph.ids(WORKS[:20]))
+    keep = keep_rates(graph, merge_twins(graph), graph.ids(WORKS[:20]), list(range(graph.num_relations)))
     assert low <= keep[0][3] <= high
