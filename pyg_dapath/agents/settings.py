@@ -63,7 +63,7 @@ class MWalkSettings(SharedSettings, SearchTrainingSettings):
         SearchTrainingSettings.__post_init__(self)
 
 
-_MAY_BE_ZERO = ("max_hops", "scorer_l2")
+_MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2")
 
 _FAST = {
     "max_paths": 150,

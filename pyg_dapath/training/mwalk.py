@@ -41,7 +41,7 @@ class SearchTrainingSettings(SearchSettings):
     policy_learning_rate: float = 0.003
     #: Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
     trace_decay: float = 0.8
-    #: For ``"pg-walk"``: weigh the reward by DAPath's distance-aware factor.
+    #: For ``"pg-walk"``: weigh a success by DAPath's distance-aware factor.
     distance_reward: bool = False
     #: For ``"pg-walk"``: the reward at each hop for each nat of entropy.
     entropy_bonus: float = 0.1
@@ -161,7 +161,10 @@ def policy_gradient_loss(
     edges = pad(tree.edges_to(last), (0, 1), value=-1)
     edges.scatter_(1, tree.depth[last].unsqueeze(1), (last * tree.actions + STOP).unsqueeze(1))
     taken = edges >= 0
-    reward = (DistanceAwareReward() if settings.distance_reward else global_reward)(rewarded.flatten(), taken)
+    reward = global_reward(rewarded.flatten(), taken)
+    if settings.distance_reward:
+        # This walker chooses when to stop. If short failures cost more, it would learn to wander.
+        reward = torch.where(reward > 0, DistanceAwareReward().factor(taken), reward)
     advantage = reward - baseline(reward, taken, walks)
 
     log_chance = log_policy(logit, settings.temperature)

@@ -28,7 +28,7 @@ _PROFILE_STEPS = (40, 40, 10)
 # How much the user's labels count one by one, beside their order for each head.
 _POINTWISE_WEIGHT = 2.0
 # Those labels also say more for each question, so the weights need less of a prior.
-_LABELLED_L2 = 0.4
+_LABELLED_L2 = 0.15
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
@@ -39,6 +39,8 @@ class RankerSettings(ScorerSettings, MiningSettings):
 
     #: How many scorers are learned, each with its own draw of facts, paths and wrong answers, and averaged.
     committee: int = 1
+    #: Caps ``max_hops`` for a relation whose examples have negatives. Longer paths fit such labels by luck.
+    labelled_hops: int = 3
 
 
 def learn_ranker(
@@ -56,6 +58,9 @@ def learn_ranker(
         keep: How often each other step between a training pair stays visible.
         walked: The paths that the policy found, with the number of pairs that each joined.
     """
+    if len(lesson.false) and not settings.binary_scorer:
+        hops = min(settings.max_hops, settings.labelled_hops)
+        settings = replace(settings, max_hops=hops, scorer_l2=_LABELLED_L2 * settings.scorer_l2)
     if settings.committee == 1:
         return _learn_member(terrain, lesson, keep, walked, settings, rng, device)
     learned = (
@@ -86,8 +91,6 @@ def _learn_member(
     measured = mined_count(len(queries.head), settings)
     batches, evidence = build_batches(terrain, ranker, lesson, queries, measured, settings, rng)
     pointwise = 1.0 if settings.binary_scorer else _POINTWISE_WEIGHT * bool(len(lesson.false))
-    if len(lesson.false) and not settings.binary_scorer:
-        settings = replace(settings, scorer_l2=_LABELLED_L2 * settings.scorer_l2)
     families = find_families(paths, statistics, merit)
     loss = fit_scorer(ranker.scorer, batches, families, pointwise, settings, rng)
     # Half precision halves the model file, and rounding now makes the saved model the same as this one.

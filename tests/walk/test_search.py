@@ -248,7 +248,7 @@ def test_the_policy_gradient_loss_equals_a_plain_sum(graph, distance):
 
     plain, found, by_hop = PlainSearch(searcher, graph, fact), walks_of(tree, scout), {}
     for leaf, won in zip(last[0], rewarded[0], strict=True):
-        walk, rule = found[leaf][1], DistanceAwareReward() if distance else global_reward
+        walk, rule = found[leaf][1], DistanceAwareReward() if distance and won else global_reward
         rewards = rule(won[None], torch.ones(1, len(walk) + 1, dtype=torch.bool))[0].tolist()
         for hop, (action, reward) in enumerate(zip([*walk, None], rewards, strict=True)):
             by_hop.setdefault(hop, []).append((reward, math.log(plain.policy(walk[:hop])[action])))
