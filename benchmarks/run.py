@@ -74,7 +74,8 @@ def prepare(name: str, folder: Path) -> Job:
         pd.DataFrame(data.valid, columns=["head", "relation", "tail"]).to_csv(
             folder / "valid.csv", index=False
         )
-    facts.to_csv(folder / "facts.csv", index=False)
+    # In one piece, or pandas converts all the names again for each.
+    facts.to_csv(folder / "facts.csv", index=False, chunksize=len(facts))
     return job
 
 

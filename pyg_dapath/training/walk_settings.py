@@ -58,7 +58,7 @@ class WalkSettings:
 
     #: TransE's width and its passes over the graph.
     embedding_width: int = 32
-    embedding_epochs: int = 20
+    embedding_epochs: int = 5
 
     def __post_init__(self) -> None:
         for least, names in _AT_LEAST.items():
@@ -97,4 +97,5 @@ PAPER_WALKS: dict[str, Any] = {
     "policy_l2": 0.01,
     "entropy_bonus": 0.0,
     "embedding_width": 100,
+    "embedding_epochs": 20,
 }
