@@ -108,10 +108,7 @@ def test_a_committee_averages_its_members_scores_and_weights(fitted, demo):
     assert weights == pytest.approx(sorted(lost.values())[-3:], abs=1e-5)
 
 
-SMALL_MIRROR_GAP = pytest.mark.xfail(reason="on a small graph the mirrored model is up to .026 MRR better")
-
-
-@pytest.mark.parametrize("people", [1000, pytest.param(400, marks=SMALL_MIRROR_GAP)])
+@pytest.mark.parametrize("people", [1000, 400])
 def test_a_mirror_changes_neither_quality_nor_recovery(people):
     demo = demo_graph(people)
     facts, agent = demo.graph.triples(), DAPathAgent("fast").fit(demo.graph)

@@ -36,6 +36,13 @@ def test_version_1_still_opens():
     assert (best.score, best.share, best.probability) == pytest.approx((10.1106, 1.0000, 0.9999), abs=1e-3)
 
 
+@pytest.mark.parametrize(("name", "score"), [("committee", 10.812), ("mwalk", 6.918)])
+def test_version_2_still_opens(name, score):
+    best = load(FIXTURES / f"version2-{name}.dapath").predict("p0", "speaks")[0]
+    assert best.paths[0].triples == [("p0", "lives_in", "c0"), ("c0", "language", "l0")]
+    assert best.score == pytest.approx(score, abs=2e-3)
+
+
 @pytest.mark.parametrize("size", [0, 5, 100, -1])
 def test_a_cut_off_file_is_refused(saved, size):
     saved.write_bytes(saved.read_bytes()[:size])

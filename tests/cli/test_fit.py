@@ -117,7 +117,7 @@ def test_an_interrupted_fit_resumes(dapath, facts, monkeypatch):
 )
 def test_mistakes_are_caught_before_fitting(dapath, facts, monkeypatch, arguments, cause):
     Path("link.csv").symlink_to(facts)
-    monkeypatch.delattr(DAPathAgent, "fit")
+    monkeypatch.setattr(DAPathAgent, "fit", None)
     assert cause in dapath("fit", facts, *arguments.split()).error
 
 

@@ -1,12 +1,10 @@
-from collections import Counter
-
 import numpy as np
 
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.paths.queries import hiding_queries
 from pyg_dapath.paths.terrain import Terrain
-from pyg_dapath.training.mining import MiningSettings, mine_paths
-from pyg_dapath.training.screening import answer_popularity
+from pyg_dapath.paths.trie import build_trie
+from pyg_dapath.training.screening import answer_popularity, screen
 
 
 def test_a_dear_path_that_only_echoes_popularity_is_dropped():
@@ -18,15 +16,16 @@ def test_a_dear_path_that_only_echoes_popularity_is_dropped():
     ]
     graph = KnowledgeGraph.from_triples(facts + [(f"team {i}", "in", f"town {town[i]}") for i in range(100)])
     terrain, (heads, _, answers) = Terrain.of(graph), graph.facts[:1500].T
-    popularity, settings = (
+    queries, popularity = (
+        hiding_queries(terrain, 0, heads, answers),
         answer_popularity(terrain, answers, answers),
-        MiningSettings(max_hops=3, work_budget=100_000),
     )
-
-    def mined(count):
-        queries = hiding_queries(terrain, 0, heads[:count], answers[:count])
-        return mine_paths(terrain, queries, popularity[:count], Counter(), settings)[0]
-
     planted, echo = (2, 6), (4, 5, 0)
-    assert {planted, echo} <= set(mined(400))  # too few facts to screen on
-    assert {planted, echo} & set(mined(1500)) == {planted}
+
+    def kept(budget):
+        trie = build_trie([planted, echo], floor=1e-5)
+        return screen(terrain, trie, np.ones(2), queries.take(slice(400)), popularity[:400], budget).tolist()
+
+    assert kept(20_000) == [True, False]
+    assert kept(1_000_000) == [True, True]  # it fits in the share of the unproven paths
+    assert kept(50) == [True, False]  # the planted path does not, but is proven
