@@ -3,9 +3,11 @@
 import logging
 import pickle
 import socket
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +15,8 @@ import numpy as np
 import torch
 
 from pyg_dapath.parallel import Item, Result, Shared, Spread, spread_locally
+
+_TASKS_A_CPU = 4
 
 
 @contextmanager
@@ -57,14 +61,14 @@ def _spread(
     work = ray.remote(num_cpus=1, num_gpus=gpus, scheduling_strategy="SPREAD")(_work)
     stored = ray.put(_pack(shared))
     # Inside a list, the reference reaches the task unresolved, so a worker unpacks it only once.
-    tasks = [work.remote(function, [stored], pickle.dumps(item)) for item in items]
-    try:
-        while tasks:
-            yield pickle.loads(ray.get(tasks[0]))
-            del tasks[0]
-    finally:
-        for task in tasks:
-            ray.cancel(task)
+    unsent = (work.remote(function, [stored], pickle.dumps(item)) for item in items)
+    # Only a few are sent ahead, so little runs on after an interruption. Cancelling a task as it
+    # ends can abort the caller's process.
+    tasks = deque(islice(unsent, _TASKS_A_CPU * max(int(ray.cluster_resources().get("CPU", 0)), 1)))
+    while tasks:
+        result = pickle.loads(ray.get(tasks.popleft()))
+        tasks.extend(islice(unsent, 1))
+        yield result
 
 
 def _pack(shared: object) -> tuple[bytes, list[np.ndarray]]:

@@ -27,7 +27,7 @@ def cluster():
         head["_system_config"] = {
             "health_check_initial_delay_ms": 0,
             "health_check_period_ms": 1000,
-            "health_check_failure_threshold": 3,
+            "health_check_failure_threshold": 5,
         }
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
