@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from pyg_dapath.agents.base import Agent
-from pyg_dapath.agents.inputs import Examples, rows_of, split_labels
+from pyg_dapath.agents.inputs import Examples, fact_sets, split_test
 from pyg_dapath.agents.reasoner import Reasoner
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
@@ -52,10 +50,7 @@ def evaluate(
         graph: The graph that a ``KGEModel`` was trained on, for its facts and names, if not in ``known``.
         cluster: The address of a Ray cluster, to share the ranking of all entities among its workers.
     """
-    if not isinstance(test, Tensor | KnowledgeGraph | pd.DataFrame):
-        test = list(test)
-    facts, labels = split_labels(test) if _is_labelled(test) else (test, None)  # type: ignore[arg-type]
-    parts = _parts(known)
+    (facts, labels), parts = split_test(test), fact_sets(known)
     scorer: _AgentScorer | _EmbeddingScorer
     if isinstance(model, Agent):
         if graph is not None:
@@ -87,27 +82,6 @@ def _is_embedding_model(model: object) -> bool:
     from torch_geometric.nn import KGEModel
 
     return isinstance(model, KGEModel)
-
-
-def _is_labelled(test: Any) -> bool:
-    if isinstance(test, pd.DataFrame) and {"head", "relation", "tail"} <= set(test.columns):
-        return "label" in test.columns
-    if isinstance(test, Tensor | pd.DataFrame):
-        return test.shape[-1] == 4
-    return isinstance(test, list) and bool(test) and not isinstance(test[0], str) and len(test[0]) == 4
-
-
-def _parts(known: Any) -> list[Any]:
-    """``known`` as a list of sets of facts."""
-    if known is None:
-        return []
-    if isinstance(known, Tensor | KnowledgeGraph | pd.DataFrame):
-        return [known]
-    rows = rows_of(known, [])
-    if not rows or isinstance(rows[0], Tensor | KnowledgeGraph | pd.DataFrame):
-        return rows
-    first = next(iter(rows[0]), ())
-    return rows if isinstance(first, Iterable) and not isinstance(first, str) else [rows]
 
 
 class _AgentScorer:

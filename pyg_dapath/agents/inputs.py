@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from pyg_dapath.graph import Facts
+from pyg_dapath.graph import Facts, KnowledgeGraph
 
 Queries: TypeAlias = Iterable[Sequence[object] | Mapping[str, object]] | pd.DataFrame
 #: (head, relation, tail, label) rows of names, or an ``[n, 4]`` tensor of ids and labels.
@@ -76,3 +76,31 @@ def split_labels(examples: Examples) -> tuple[Facts, np.ndarray]:
                 f"Row {number} has the label {label!r}. Use True and False, 1 and 0, or 1 and -1."
             )
     return facts, np.array([bool(label == 1) for label in labels], bool)
+
+
+def split_test(test: Any) -> tuple[Facts, np.ndarray | None]:
+    """The facts of a test set, and their labels if it has any."""
+    if not isinstance(test, Tensor | KnowledgeGraph | pd.DataFrame):
+        test = list(test)
+    return split_labels(test) if _is_labelled(test) else (test, None)
+
+
+def _is_labelled(test: Any) -> bool:
+    if isinstance(test, pd.DataFrame) and {"head", "relation", "tail"} <= set(test.columns):
+        return "label" in test.columns
+    if isinstance(test, Tensor | pd.DataFrame):
+        return test.shape[-1] == 4
+    return isinstance(test, list) and bool(test) and not isinstance(test[0], str) and len(test[0]) == 4
+
+
+def fact_sets(known: Any) -> list[Any]:
+    """``known`` as a list of sets of facts."""
+    if known is None:
+        return []
+    if isinstance(known, Tensor | KnowledgeGraph | pd.DataFrame):
+        return [known]
+    rows = rows_of(known, [])
+    if not rows or isinstance(rows[0], Tensor | KnowledgeGraph | pd.DataFrame):
+        return rows
+    first = next(iter(rows[0]), ())
+    return rows if isinstance(first, Iterable) and not isinstance(first, str) else [rows]
