@@ -25,8 +25,8 @@ MOMENTS = (0, 0.02, 0.1, 0.3, 0.6, 1)
 
 
 def test(agent: MWalkAgent, data: Benchmark, **decoding: Any) -> None:
-    searcher = agent._reasoner.model.searcher
-    searcher.settings = replace(agent.settings, **decoding)
+    search = agent._predictor.model.search
+    search.settings = replace(agent.settings, **decoding)
     start = time.perf_counter()
     result = evaluate(agent.with_graph(data.graph), data.test, data.valid)
     figures = f"MRR {result.mrr:.3f}, Hits@1 {result.hits_at_1:.3f}, Hits@3 {result.hits_at_3:.3f}"

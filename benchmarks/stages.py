@@ -14,10 +14,10 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import torch
+from pyg_dapath.agents.learner import Learner
 
 from pyg_dapath import KnowledgeGraph, evaluate, load
 from pyg_dapath.agents import Agent
-from pyg_dapath.agents.learner import Learner
 from pyg_dapath.nn import GraphSelfAttention
 from pyg_dapath.training import ranking
 

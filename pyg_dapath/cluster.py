@@ -1,4 +1,4 @@
-"""Spread a job's pieces over an existing Ray cluster. The pieces run the same code as they do locally."""
+"""Spread a job's pieces over an existing Ray cluster. They run the same code as they do locally, on CPUs."""
 
 import logging
 import pickle
@@ -6,7 +6,7 @@ import socket
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,7 +20,7 @@ _TASKS_A_CPU = 4
 
 
 @contextmanager
-def spread_over(address: str | None, device: torch.device | None = None) -> Iterator[Spread]:
+def spread_over(address: str | None) -> Iterator[Spread]:
     """This machine's cores if there is no address. The caller's own connection is used, and kept."""
     if address is None:
         yield spread_locally
@@ -34,7 +34,7 @@ def spread_over(address: str | None, device: torch.device | None = None) -> Iter
         _check_listening(address)
         ray.init(address, log_to_driver=False, logging_level=logging.WARNING)
     try:
-        yield partial(_spread, gpus=int(device is not None and device.type == "cuda"))
+        yield _spread
     finally:
         if is_ours:
             ray.shutdown()
@@ -51,14 +51,12 @@ def _check_listening(address: str) -> None:
 
 
 def _spread(
-    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], gpus: int
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
 ) -> Generator[Result, None, None]:
     import ray
 
-    if ray.cluster_resources().get("GPU", 0) < gpus:
-        raise ValueError("The device is a GPU, but the cluster has none.")
     # Ray runs a task again if its worker or its node dies. Pieces are seeded, so the result is the same.
-    work = ray.remote(num_cpus=1, num_gpus=gpus, scheduling_strategy="SPREAD")(_work)
+    work = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_work)
     stored = ray.put(_pack(shared))
     # Inside a list, the reference reaches the task unresolved, so a worker unpacks it only once.
     unsent = (work.remote(function, [stored], pickle.dumps(item)) for item in items)

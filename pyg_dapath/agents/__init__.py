@@ -6,9 +6,9 @@ from pyg_dapath.agents.dapath import DAPathAgent
 from pyg_dapath.agents.evaluate import evaluate
 from pyg_dapath.agents.kinds import AGENTS, load
 from pyg_dapath.agents.mwalk import MWalkAgent
-from pyg_dapath.agents.reasoner import NotLearnedError
-from pyg_dapath.agents.records import ModelFileError
 from pyg_dapath.agents.settings import PRESETS, MWalkSettings, Settings
+from pyg_dapath.agents.vocabulary import NotLearnedError
+from pyg_dapath.records import ModelFileError
 
 __all__ = [
     "AGENTS",

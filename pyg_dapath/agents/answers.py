@@ -99,6 +99,10 @@ class Answer:
             return str(self.paths[0])
         return f"No path speaks for it: at most it rests on the profile of {self.entity}."
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickled answer leaves the graph behind."""
+        return vars(self) | {"graph": None}
+
     def to_dict(self) -> dict[str, object]:
         """The answer in values that JSON can hold."""
         paths = [path.to_dict() for path in self.paths]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 import torch
@@ -10,14 +10,16 @@ from torch import Tensor
 
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.inputs import Examples, fact_sets, split_test
-from pyg_dapath.agents.reasoner import Reasoner
+from pyg_dapath.agents.supervision import refuse_known
+from pyg_dapath.arrays import slices
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
-from pyg_dapath.evaluation.ranking import Scores
-from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
+from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph, directions
+from pyg_dapath.graph.directions import as_facts, edge_type_of
 from pyg_dapath.graph.knowledge_graph import name_table
-from pyg_dapath.parallel import slices
-from pyg_dapath.paths.queries import open_queries
+from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.kernels.rank import Scores
+from pyg_dapath.parallel import entry_point
 
 if TYPE_CHECKING:
     from torch_geometric.nn import KGEModel
@@ -27,6 +29,7 @@ _TRIPLES_AT_ONCE = 2**14
 _SCORES_AT_ONCE = 2**21
 
 
+@entry_point
 def evaluate(
     model: Agent | KGEModel,
     test: Facts | Examples,
@@ -63,13 +66,7 @@ def evaluate(
         raise TypeError(f"Expected an agent or a KGEModel, not a {type(model).__name__}.")
     graph = scorer.graph
     ids = graph.ids(facts)
-    true = ids if labels is None else ids[labels]
-    leaked = true[graph.contains(true)]
-    if len(leaked):
-        raise ValueError(
-            f"{len(leaked)} test facts are in the graph, such as {graph.names(leaked[:1])[0]}. "
-            "Fit on a graph without them."
-        )
+    refuse_known(graph, ids if labels is None else ids[labels], "test", "Fit on a graph without them.")
     if labels is not None:
         return evaluate_candidates(ids, labels, scorer.score(ids))
     others = np.concatenate([ids[:0], *(graph.ids(part, strict=False) for part in parts)])
@@ -104,26 +101,26 @@ class _AgentScorer:
         return self.agent.score(torch.from_numpy(facts)).numpy()
 
     def ranking(self, facts: np.ndarray, side: Side) -> _Ranking:
-        steps = {
-            2 * relation + backward: self.agent._step(self.graph.relations[relation], end)  # type: ignore[arg-type]
+        edge_types = {
+            edge_type_of(relation, end == "head"): self.agent._names.edge_type(
+                self.graph.relations[relation], end
+            )
             for relation in np.unique(facts[:, 1]).tolist()
-            for backward, end in enumerate(("tail", "head"))
+            for end in get_args(directions.Side)
             if side in (end, "both")
         }
-        return _Ranking(self.agent._reasoner.without_names(), steps)
+        return _Ranking(self.agent._predictor, edge_types)
 
 
 class _Ranking(NamedTuple):
-    reasoner: Reasoner
-    steps: dict[int, int]  # the model's step for each of the graph's
+    predictor: Predictor
+    edge_types: dict[int, int]  # the model's for each of the graph's
 
-    def batch_size(self, step: int) -> int:
-        return self.reasoner.board(self.steps[step]).batch_size
+    def batch_size(self, edge_type: int) -> int:
+        return self.predictor.batch_size(self.edge_types[edge_type])
 
-    def scores(self, step: int, heads: np.ndarray) -> Scores:
-        board = self.reasoner.board(self.steps[step])
-        scored = board.score(open_queries(self.steps[step], heads))
-        return Scores(scored.row_ptr, scored.entity, scored.score, board.prior)
+    def scores(self, edge_type: int, heads: np.ndarray) -> Scores:
+        return self.predictor.scores(self.edge_types[edge_type], heads)
 
 
 class _EmbeddingScorer:
@@ -144,11 +141,10 @@ class _EmbeddingScorer:
             scores = [self.model(*ids[rows].unbind(1)) for rows in slices(len(ids), _TRIPLES_AT_ONCE)]
         return torch.cat(scores).float().cpu().numpy()
 
-    def batch_size(self, step: int) -> int:
+    def batch_size(self, edge_type: int) -> int:
         return max(_SCORES_AT_ONCE // self.graph.num_entities, 1)
 
-    def scores(self, step: int, heads: np.ndarray) -> Scores:
+    def scores(self, edge_type: int, heads: np.ndarray) -> Scores:
         count = self.graph.num_entities
-        ends = [np.repeat(heads, count), np.tile(np.arange(count), len(heads))][:: -1 if step % 2 else 1]
-        facts = np.column_stack([ends[0], np.full_like(ends[0], step // 2), ends[1]])
+        facts = as_facts(np.repeat(heads, count), edge_type, np.tile(np.arange(count), len(heads)))
         return Scores.dense(self.score(facts).reshape(-1, count))

@@ -4,16 +4,19 @@ from dataclasses import asdict
 
 import torch
 
+from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.dapath import DAPathAgent
-from pyg_dapath.agents.learner import Learner, checked_device
 from pyg_dapath.agents.model_file import read_model
 from pyg_dapath.agents.mwalk import MWalkAgent
-from pyg_dapath.agents.records import FilePath
+from pyg_dapath.atomic import FilePath
+from pyg_dapath.checks import checked_device
+from pyg_dapath.parallel import entry_point
 
-AGENTS: dict[str, type[Learner]] = {agent.kind: agent for agent in (DAPathAgent, MWalkAgent)}
+AGENTS: dict[str, type[Agent]] = {agent.kind: agent for agent in (DAPathAgent, MWalkAgent)}
 
 
-def load(path: FilePath, device: torch.device | str | None = None) -> Learner:
+@entry_point
+def load(path: FilePath, device: torch.device | str | None = None) -> Agent:
     """Read a model file that :meth:`~DAPathAgent.save` wrote, as the agent that wrote it, on any device."""
     saved = read_model(path, checked_device(device))
     agent = AGENTS[saved.kind](saved.preset, saved.seed, device, **asdict(saved.settings))

@@ -1,14 +1,13 @@
 """Tell the caller, and anyone at the terminal, how a long job is going."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from pyg_dapath.agents.model import Event
-
-Callback = Callable[[Event], None]
+from pyg_dapath.inference.model import Event
+from pyg_dapath.training.context import Callback
 
 
 @contextmanager

@@ -4,46 +4,14 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from pyg_dapath.graph import Names
-from pyg_dapath.training.checks import MOST_HOPS, require
 from pyg_dapath.training.mwalk import SearchTrainingSettings
-from pyg_dapath.training.ranking import RankerSettings
+from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.walk_settings import PAPER_WALKS, WalkSettings
-
-
-@dataclass(frozen=True)
-class SharedSettings(RankerSettings):
-    """The settings that every agent has."""
-
-    #: Walk a relation and its mirror as one, and hold their facts out together.
-    merge_twins: bool = True
-    #: The share of each relation's facts held out for calibration when ``fit`` is given no ``valid``.
-    holdout: float = 0.1
-    #: The share of all true facts that the graph is assumed to lack. It scales ``probability``.
-    missing_share: float = 0.1
-    #: Megabytes that answering may use beside the graph and the model. Batch sizes follow from it.
-    memory_budget: int = 2048
-
-    def __post_init__(self) -> None:
-        require(self, ["holdout", "missing_share"], lambda share: 0 <= share < 1, "at least 0 and below 1")
-        require(self, _MAY_BE_ZERO, lambda value: value >= 0, "0 or more")
-        others = [field.name for field in fields(RankerSettings) if field.type is not bool]
-        positive = [name for name in others if name not in _MAY_BE_ZERO]
-        require(self, [*positive, "memory_budget"], lambda value: value > 0, "positive")
-        require(self, ["max_hops"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
-
-    @property
-    def memory_bytes(self) -> int:
-        return int(self.memory_budget * 2**20)
 
 
 @dataclass(frozen=True)
 class Settings(SharedSettings, WalkSettings):
     """:class:`DAPathAgent`'s. The defaults are the ``"default"`` preset. Any field can be a keyword of it."""
-
-    #: Whether paths may use a relation's other facts. The paper walks on a graph without the relation.
-    keep_relation: bool = True
-    #: Caps ``walks`` on a small graph, where a policy soon finds what there is to find.
-    walks_per_fact: int = 16
 
     def __post_init__(self) -> None:
         SharedSettings.__post_init__(self)
@@ -54,16 +22,10 @@ class Settings(SharedSettings, WalkSettings):
 class MWalkSettings(SharedSettings, SearchTrainingSettings):
     """:class:`MWalkAgent`'s. The defaults are the ``"default"`` preset. Any field can be a keyword of it."""
 
-    #: Offer the relation paths that the search finds to the path scorer, which then answers. ``False`` is
-    #: the pure method: every question is answered by a search.
-    path_scorer: bool = True
-
     def __post_init__(self) -> None:
         SharedSettings.__post_init__(self)
         SearchTrainingSettings.__post_init__(self)
 
-
-_MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2")
 
 _FAST = {
     "max_paths": 150,
@@ -85,7 +47,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thorough": _THOROUGH,
     "paper": PAPER_WALKS
     | {
-        "keep_relation": False,
         "merge_twins": False,
         "holdout": 0.0,
         "max_hops": 0,

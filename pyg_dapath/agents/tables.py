@@ -1,76 +1,88 @@
-"""Put names to a reasoner's results."""
+"""Put names to a predictor's results."""
 
 import numpy as np
 import pandas as pd
 
 from pyg_dapath.agents.answers import Answer, Answers
-from pyg_dapath.agents.model import Model
-from pyg_dapath.agents.reasoner import Reasoner, Verdicts
+from pyg_dapath.agents.vocabulary import Vocabulary
+from pyg_dapath.arrays import split_by, take
+from pyg_dapath.graph.directions import as_facts, edge_type_of, relation_of, side_of
+from pyg_dapath.inference.explain import find_reasons
+from pyg_dapath.inference.model import Model, Quality
+from pyg_dapath.inference.predictor import Predictions, Predictor
+from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.parallel import parallel_map
-from pyg_dapath.paths.lookup import split_by
 
 _PATHS_IN_A_TABLE = 5
 
 
-def answers(reasoner: Reasoner, step: int, start: int, verdicts: Verdicts, max_paths: int) -> Answers:
-    """The verdicts on one question, with their paths."""
-    names, relation = reasoner.graph.entities, reasoner.model.relations[step // 2]
-    known = np.isin(verdicts.entity, reasoner.known_answers(step, start))
-    reasons = reasoner.reasons(step, start, verdicts.entity, max_paths)
-    found = Answers()
-    for end, *figures, paths in zip(
-        *(column.tolist() for column in (*verdicts[1:], known)), reasons, strict=True
-    ):
-        evidence: dict = {"paths": paths, "graph": reasoner.given}
-        if step % 2:
-            found.append(Answer(names[end], relation, names[start], "head", *figures, **evidence))
-        else:
-            found.append(Answer(names[start], relation, names[end], "tail", *figures, **evidence))
-    return found
+def answers(
+    predictor: Predictor, names: Vocabulary, edge_type: int, start: int, found: Predictions, max_paths: int
+) -> Answers:
+    """The predictions for one question, with their paths."""
+    known = has_edge(predictor.graph.original, np.array(start), edge_type, found.entity)
+    reasons = find_reasons(predictor, edge_type, start, found.entity, max_paths)
+    entities, side = names.graph.entities, side_of(edge_type)
+    return Answers(
+        Answer(
+            entities[head],
+            names.relations[relation],
+            entities[tail],
+            side,
+            float(found.score[i]),
+            float(found.share[i]),
+            float(found.probability[i]),
+            bool(known[i]),
+            list(map(names.path, reasons[i])),
+            names.graph,
+        )
+        for i, (head, relation, tail) in enumerate(as_facts(start, edge_type, found.entity).tolist())
+    )
 
 
 def facts(
-    reasoner: Reasoner, steps: np.ndarray, starts: np.ndarray, verdicts: Verdicts, paths: bool
+    predictor: Predictor,
+    names: Vocabulary,
+    edge_types: np.ndarray,
+    starts: np.ndarray,
+    found: Predictions,
+    paths: bool,
 ) -> pd.DataFrame:
-    """A row for each verdict; ``steps`` and ``starts`` say what each row's question was."""
-    entities, backward = reasoner.entity_names, steps % 2 == 1
-    table = pd.DataFrame(
-        {
-            "head": entities.take(np.where(backward, verdicts.entity, starts)),
-            "relation": pd.Index(reasoner.model.relations).take(steps // 2),
-            "tail": entities.take(np.where(backward, starts, verdicts.entity)),
-            "probability": verdicts.probability,
-            "share": verdicts.share,
-            "score": verdicts.score,
-        },
-        copy=False,
-    )
+    """A row for each prediction; ``edge_types`` and ``starts`` say what each row's question was."""
+    head, relation, tail = as_facts(starts, edge_types, found.entity).T
+    columns = {
+        "head": names.entity_names.take(head),
+        "relation": pd.Index(list(names.relations)).take(relation),
+        "tail": names.entity_names.take(tail),
+        "probability": found.probability,
+        "share": found.share,
+        "score": found.score,
+    }
+    table = pd.DataFrame(columns, copy=False)
     if paths:
 
         def explain(rows: np.ndarray) -> Answers:
-            return answers(
-                reasoner, int(steps[rows[0]]), int(starts[rows[0]]), verdicts.take(rows), _PATHS_IN_A_TABLE
-            )
+            question = int(edge_types[rows[0]]), int(starts[rows[0]])
+            return answers(predictor, names, *question, take(found, rows), _PATHS_IN_A_TABLE)
 
-        questions = list(split_by(verdicts.query, np.arange(len(table))).values())
+        questions = list(split_by(edge_types * len(names.entity_names) + starts).values())
         explained: dict[int, Answer] = {}
-        for rows, found in zip(questions, parallel_map(explain, questions), strict=True):
-            explained.update(zip(rows.tolist(), found, strict=True))
+        for rows, own in zip(questions, parallel_map(explain, questions), strict=True):
+            explained.update(zip(rows.tolist(), own, strict=True))
         table["reason"] = [explained[row].reason for row in range(len(table))]
         table["paths"] = pd.Series([explained[row].paths for row in range(len(table))], dtype=object)
     return table
 
 
-def rules(reasoner: Reasoner, step: int) -> pd.DataFrame:
-    ranker = reasoner.skill(step).ranker
-    support, reach = ranker.statistics
-    steps = [reasoner.named(path) for path in ranker.paths]
+def rules(names: Vocabulary, edge_type: int) -> pd.DataFrame:
+    model = names.model.relation_models[edge_type].rules
+    (support, reach), steps = model.statistics, list(map(names.steps, model.paths))
     table = pd.DataFrame(
         {
             "path": [" ".join(map(str, path)) for path in steps],
             "support": support.astype(np.int64),
             "precision": support / np.maximum(reach, 1),
-            "weight": ranker.scale * ranker.weights,
+            "weight": model.scale * model.weights,
             "steps": steps,
         }
     )[1:]
@@ -80,15 +92,19 @@ def rules(reasoner: Reasoner, step: int) -> pd.DataFrame:
 
 def quality(model: Model) -> pd.DataFrame:
     rows = {}
-    for relation in sorted({step // 2 for step in model.skills}):
-        tail, head = model.skills[2 * relation], model.skills.get(2 * relation + 1)
-        skills = [tail, head] if head else [tail]
-        asked = sum(skill.held_out for skill in skills) or np.nan
+    for relation in sorted(set(map(relation_of, model.relation_models))):
+        sides = (model.relation_models.get(edge_type_of(relation, inverse)) for inverse in (False, True))
+        tail, head = (Quality() if side is None else side.quality for side in sides)
+        both = Quality(*np.add(tail, head))
         rows[model.relations[relation]] = {
             "held_out": tail.held_out,
-            "mrr": sum(skill.reciprocal_ranks for skill in skills) / asked,
-            "baseline_mrr": sum(skill.baseline_reciprocal_ranks for skill in skills) / asked,
-            "tail_mrr": tail.reciprocal_ranks / (tail.held_out or np.nan),
-            "head_mrr": head.reciprocal_ranks / (head.held_out or np.nan) if head else np.nan,
+            "mrr": _mean(both.model, both.held_out),
+            "baseline_mrr": _mean(both.frequency, both.held_out),
+            "tail_mrr": _mean(tail.model, tail.held_out),
+            "head_mrr": _mean(head.model, head.held_out),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("relation")
+
+
+def _mean(total: float, count: float) -> float:
+    return total / count if count else np.nan

@@ -43,10 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
-        # Numba reports a Ctrl-C that lands in a kernel as the cause of a SystemError.
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            code = _INTERRUPTED
-        elif message := describe(error):
+        if message := describe(error):
             say(f"Error: {message}")
             code = getattr(error, "exit_code", 1)
         else:

@@ -15,7 +15,7 @@ import torch
 
 from pyg_dapath import datasets
 from pyg_dapath.agents import AGENTS, Settings, evaluate
-from pyg_dapath.agents.learner import Learner
+from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.progress import Callback, progress_bars
 from pyg_dapath.training.embeddings import Embeddings, train_embeddings
 
@@ -60,7 +60,7 @@ def _shared_embeddings(
 
 
 def run_tasks(
-    agent: Learner, data: datasets.TaskBenchmark, tasks: list[str], stage: str, report: Callback
+    agent: Agent, data: datasets.TaskBenchmark, tasks: list[str], stage: str, report: Callback
 ) -> Run:
     """Fit and test each task. The time includes the shared embeddings, even if another run made them."""
     settings, embeddings, embedding_seconds = agent.settings, None, 0.0
@@ -85,7 +85,7 @@ def run_tasks(
     return {"overall": overall, "tasks": results, "embedding_seconds": embedding_seconds}
 
 
-def run_ranking(agent: Learner, data: datasets.Benchmark, stage: str, report: Callback) -> Run:
+def run_ranking(agent: Agent, data: datasets.Benchmark, stage: str, report: Callback) -> Run:
     """Fit the whole graph, and rank every entity for both ends of each test fact."""
     start = time.perf_counter()
     agent.fit(

@@ -1,27 +1,12 @@
 """Ranking metrics. A tie counts as its expectation over a random order."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
-
-class Standing(NamedTuple):
-    """Where true answers stand among the wrong candidates of their lists."""
-
-    group: np.ndarray  # the list that each answer is in
-    score: np.ndarray
-    above: np.ndarray  # wrong candidates that score higher
-    tied: np.ndarray  # wrong candidates that score the same
-
-    @property
-    def rank(self) -> np.ndarray:
-        """The mean of the best and the worst rank, leaving out the other true answers."""
-        return 1 + self.above + self.tied / 2
-
-    def take(self, rows: np.ndarray) -> "Standing":
-        return Standing(*(column[rows] for column in self))
+from pyg_dapath.arrays import take
+from pyg_dapath.kernels.rank import Standing, refuse_nan
 
 
 @dataclass(frozen=True)
@@ -43,11 +28,6 @@ class Metrics:
         return Metrics(float(np.mean(1 / rank)), at_1, at_3, at_10, mean_precision, len(rank))
 
 
-def refuse_nan(scores: np.ndarray) -> None:
-    if np.isnan(scores).any():
-        raise ValueError("The model gave a NaN score, which has no rank.")
-
-
 def stand(group: np.ndarray, score: np.ndarray, is_true: np.ndarray) -> Standing:
     """Place the true rows of labelled lists."""
     refuse_nan(score)
@@ -62,7 +42,7 @@ def stand(group: np.ndarray, score: np.ndarray, is_true: np.ndarray) -> Standing
 
 def average_precision(standing: Standing) -> np.ndarray:
     """The expected average precision of each list that has a true answer."""
-    group, score, above, tied = standing.take(np.lexsort((-standing.score, standing.group)))
+    group, score, above, tied = take(standing, np.lexsort((-standing.score, standing.group)))
     opens_list = np.r_[True, group[1:] != group[:-1]]
     block = np.flatnonzero(opens_list | np.r_[True, score[1:] != score[:-1]])
     list_start, list_of = np.flatnonzero(opens_list), np.cumsum(opens_list)[block] - 1

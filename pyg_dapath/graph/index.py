@@ -1,52 +1,57 @@
-"""The CSR index that walks and path kernels run on.
-
-A *step* is a relation with a direction: relation ``r`` is step ``2 * r`` from head to tail and step
-``2 * r + 1`` from tail to head. A *group* is all the edges that leave one entity by one step.
-"""
+"""The CSR index that walks and path kernels run on. A *group* is one entity's edges of one edge type."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from pyg_dapath.graph.directions import all_edge_types, edge_type_of, opposite, relation_of
+
 
 class Index(NamedTuple):
-    """Every fact as an edge in both directions, sorted by source, then step, then target."""
+    """Every fact as an edge in both directions, sorted by source, then edge type, then target."""
 
     group_ptr: np.ndarray  # [entities + 1] each entity's groups
-    group_step: np.ndarray  # [groups]
+    group_type: np.ndarray  # [groups]
     edge_ptr: np.ndarray  # [groups + 1] each group's edges
     target: np.ndarray  # [edges]
-    inverse: np.ndarray  # [steps] the step that undoes each step
+    inverse: np.ndarray  # [edge types] the type that undoes each type
 
     @property
     def num_entities(self) -> int:
         return len(self.group_ptr) - 1
 
     @property
-    def num_steps(self) -> int:
+    def num_edge_types(self) -> int:
         return len(self.inverse)
+
+    @property
+    def num_relations(self) -> int:
+        return relation_of(len(self.inverse))
+
+    def degrees(self) -> np.ndarray:
+        """How many edges leave each entity."""
+        return np.diff(self.edge_ptr[self.group_ptr])
 
 
 def build_index(
-    facts: np.ndarray, num_entities: int, num_relations: int, merged: np.ndarray | None = None
+    facts: np.ndarray, num_entities: int, num_relations: int, merged_type: np.ndarray | None = None
 ) -> Index:
     """Index ``[n, 3]`` (head, relation, tail) ids.
 
-    ``merged[step]`` is the step that an edge is filed under, so that a relation and its mirror, or the two
-    directions of a symmetric relation, can be walked as one.
+    ``merged_type`` gives the type that each edge type is filed under, so that a relation and its mirror, or
+    the two directions of a symmetric relation, can be walked as one.
     """
-    num_steps = 2 * num_relations
-    steps = np.arange(num_steps)
-    merged = steps if merged is None else merged.astype(np.int64)
+    types = all_edge_types(num_relations)
+    merged_type = types if merged_type is None else merged_type.astype(np.int64)
     head, relation, tail = facts.astype(np.int64).T
-    forward = (head * num_steps + merged[2 * relation]) * num_entities + tail
-    backward = (tail * num_steps + merged[2 * relation + 1]) * num_entities + head
+    forward = (head * len(types) + merged_type[edge_type_of(relation)]) * num_entities + tail
+    backward = (tail * len(types) + merged_type[edge_type_of(relation, True)]) * num_entities + head
     keys = np.sort(np.concatenate([forward, backward]))
     group, target = np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(num_entities, 1))
     starts = np.flatnonzero(np.diff(group, prepend=-1))
-    source, step = np.divmod(group[starts], max(num_steps, 1))
+    source, group_type = np.divmod(group[starts], max(len(types), 1))
     group_ptr = np.r_[0, np.cumsum(np.bincount(source, minlength=num_entities))]
-    arrays = group_ptr, step, np.append(starts, len(target)), target, merged[steps ^ 1]
+    arrays = group_ptr, group_type, np.append(starts, len(target)), target, merged_type[opposite(types)]
     return Index(*(frozen(array.astype(np.int32)) for array in arrays))
 
 

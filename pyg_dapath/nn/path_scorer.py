@@ -1,37 +1,61 @@
 """Score a candidate from the relation paths that reach it."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pyg_dapath.nn import scorer_kernels
-from pyg_dapath.nn.features import (
-    BASE_VOTE,
-    BASE_WEIGHT,
-    PATH_CHANNELS,
-    PROFILE_CHANNELS,
-    PROFILE_GATE,
-    VOTES,
-    Features,
-    Runs,
-    as_tensors,
-)
-from pyg_dapath.nn.vectors import WIDTH
+from pyg_dapath.arrays import owners
+from pyg_dapath.kernels.features import CONFIDENCES, DEGREE_CHANNELS, PATH_CHANNELS, Features
+from pyg_dapath.kernels.scorer import Tables, backward, pool_paths, read
+from pyg_dapath.kernels.simd import WIDTH
+
+
+def _zeros(*shape: int) -> nn.Parameter:
+    return nn.Parameter(torch.zeros(shape, dtype=torch.float32))
+
+
+def _tables(weights: tuple[Tensor, ...]) -> Tables:
+    *tables, bias = (weight.detach().float().cpu().numpy() for weight in weights)
+    return Tables(*(table.reshape(-1, WIDTH) for table in tables), bias.reshape(1, 1))  # type: ignore[call-arg]
+
+
+class _Logits(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, features: Features, *weights: Tensor) -> Tensor:
+        tables = _tables(weights)
+        context.features, context.hidden = features, pool_paths(features.paths, tables.path)
+        context.save_for_backward(*weights)
+        return torch.from_numpy(read(context.hidden, features, tables)).to(weights[0])
+
+    @staticmethod
+    def backward(context: Any, *pull: Tensor) -> tuple[Tensor | None, ...]:
+        weights, slope = context.saved_tensors, pull[0].float().cpu().contiguous().numpy()
+        gradients = Tables(*map(np.zeros_like, _tables(weights)))
+        backward(context.hidden.copy(), slope, context.features, _tables(weights), gradients)
+        return None, *(
+            torch.from_numpy(x).view(w.shape).to(w) for x, w in zip(gradients, weights, strict=True)
+        )
 
 
 class PathScorer(nn.Module):
-    """Sums vectors for a candidate's paths and its profile, and reads a logit from the sum.
+    r"""Sums vectors for a candidate's paths and its degree features, and reads a logit from the sum.
 
-    A candidate that no path reaches is scored by its profile alone, whatever the head, so ranking a whole
-    graph costs no more than following the paths. On the CPU, with gradients off, it runs compiled.
+    .. math::
+        x = \sum_{p} g_p W_p \phi_p + D d + C c, \qquad \mathrm{logit} = x_0 + u^\top \tanh x + 4 c_1 + b
+
+    A candidate that no path reaches is scored by its degree features alone, whatever the head, so ranking a
+    whole graph costs no more than following the paths. Both passes run compiled, on the CPU.
     """
 
     def __init__(self, num_paths: int, num_profile_columns: int) -> None:
         super().__init__()
-        self.path_weight = nn.Parameter(torch.zeros(num_paths, PATH_CHANNELS, WIDTH))
-        self.profile_weight = nn.Parameter(torch.zeros(num_profile_columns, PROFILE_CHANNELS, WIDTH))
-        self.vote_weight = nn.Parameter(torch.zeros(VOTES, WIDTH))
-        self.readout = nn.Parameter(torch.zeros(WIDTH))
-        self.bias = nn.Parameter(torch.zeros(()))
+        self.path_weight = _zeros(num_paths, PATH_CHANNELS, WIDTH)
+        self.profile_weight = _zeros(num_profile_columns, DEGREE_CHANNELS, WIDTH)
+        self.vote_weight = _zeros(CONFIDENCES, WIDTH)
+        self.readout = _zeros(WIDTH)
+        self.bias = _zeros()
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         for weight in self.parameters():
@@ -39,45 +63,22 @@ class PathScorer(nn.Module):
         nn.init.normal_(self.vote_weight[:, 1:], 0.0, 0.1, generator)
         nn.init.normal_(self.readout, 0.0, 0.4, generator)
 
-    def tables(self) -> scorer_kernels.Tables:
-        """The weights as flat arrays, which share their memory."""
-        *tables, bias = (weight.detach().numpy() for weight in self.parameters())
-        return scorer_kernels.Tables(*(table.reshape(-1, WIDTH) for table in tables), bias.reshape(1, 1))  # type: ignore[call-arg]
-
-    def pool_paths(self, paths: Runs, weight: Tensor | None = None) -> Tensor:
-        r"""``[rows, WIDTH]``: each entry adds :math:`g\,(w_0 + \sum_k s_k\,(w_{2k+1} + w_{2k+2} / peak_k))`.
-
-        ``weight`` takes the place of ``path_weight``.
-        """
-        weight = self.path_weight if weight is None else weight
-        if self._is_compiled:
-            return torch.from_numpy(
-                scorer_kernels.pool_paths(paths, weight.detach().numpy().reshape(-1, WIDTH))
-            )
-        rows, path, gate, peak, ptr, row, strength = as_tensors(paths, weight.device)
-        run = torch.repeat_interleave(ptr.diff(), output_size=len(row))
-        vectors = weight[path] * gate[:, None, None]
-        slope = vectors[:, 1::2] + vectors[:, 2::2] / peak[:, :, None]
-        added = vectors[:, 0][run] + (strength[:, :, None] * slope[run]).sum(dim=1)
-        return weight.new_zeros(rows, WIDTH).index_add(0, row, added)
-
-    def read(self, pooled: Tensor, features: Features) -> Tensor:
-        """``[rows]`` logits, given the pooled paths, which may be overwritten."""
-        if self._is_compiled:
-            return torch.from_numpy(scorer_kernels.read(pooled.numpy(), features, self.tables()))
-        _, votes, (ptr, column, strength), profile_of = as_tensors(features, pooled.device)
-        added = self.profile_weight[column, 0] + strength[:, None] * self.profile_weight[column, 1]
-        owner = torch.repeat_interleave(ptr.diff(), output_size=len(column))
-        profiles = pooled.new_zeros(len(ptr) - 1, WIDTH).index_add(0, owner, added, alpha=PROFILE_GATE)
-        summed = torch.addmm(pooled + profiles[profile_of], votes, self.vote_weight)
-        return summed[:, 0] + summed.tanh() @ self.readout + BASE_WEIGHT * votes[:, BASE_VOTE] + self.bias
+    def tables(self) -> Tables:
+        """The weights as flat arrays, which on the CPU share their memory."""
+        return _tables((self.path_weight, self.profile_weight, self.vote_weight, self.readout, self.bias))
 
     def forward(self, features: Features) -> Tensor:
-        return self.read(self.pool_paths(features.paths), features)
+        """``[rows]`` logits."""
+        return _Logits.apply(
+            features, self.path_weight, self.profile_weight, self.vote_weight, self.readout, self.bias
+        )
 
-    @property
-    def _is_compiled(self) -> bool:
-        return self.bias.is_cpu and not torch.is_grad_enabled()
+    def lost_without(self, features: Features, row: np.ndarray, left_out: Features) -> np.ndarray:
+        """The logit that each ``row`` loses without the one path that it has in ``left_out``."""
+        tables = self.tables()
+        pooled = pool_paths(features.paths, tables.path)
+        remaining = read(pooled[row] - pool_paths(left_out.paths, tables.path), left_out, tables)
+        return read(pooled, features, tables)[row] - remaining
 
 
 class BinaryPathScorer(nn.Module):
@@ -85,21 +86,20 @@ class BinaryPathScorer(nn.Module):
 
     def __init__(self, num_paths: int) -> None:
         super().__init__()
-        self.path_weight = nn.Parameter(torch.zeros(num_paths))
-        self.bias = nn.Parameter(torch.zeros(()))
+        self.path_weight, self.bias = _zeros(num_paths), _zeros()
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         for weight in self.parameters():
             nn.init.zeros_(weight)
 
-    def pool_paths(self, paths: Runs) -> Tensor:
-        """``[rows]``: the sum of the weights of each row's paths."""
-        rows, path, _, _, ptr, row, _ = as_tensors(paths, self.bias.device)
-        weight = self.path_weight[path].repeat_interleave(ptr.diff(), output_size=len(row))
-        return weight.new_zeros(rows).index_add(0, row, weight)
-
-    def read(self, pooled: Tensor, features: Features) -> Tensor:
-        return pooled + self.bias
-
     def forward(self, features: Features) -> Tensor:
-        return self.read(self.pool_paths(features.paths), features)
+        """``[rows]`` logits."""
+        runs = features.paths
+        path, row = (
+            torch.from_numpy(x).to(self.bias.device).long() for x in (runs.path[owners(runs.ptr)], runs.row)
+        )
+        return self.bias.expand(runs.rows).index_add(0, row, self.path_weight[path])
+
+    def lost_without(self, features: Features, row: np.ndarray, left_out: Features) -> np.ndarray:
+        """See :meth:`PathScorer.lost_without`."""
+        return (self(left_out) - self.bias).detach().cpu().numpy()

@@ -35,7 +35,7 @@ class SearchNetwork(nn.Module):
     def encode_entities(self, step: Tensor, size: Tensor, count: Tensor) -> Tensor:
         """:math:`n` for entities that ``count`` steps leave, each step with ``size`` edges."""
         total = _sum_steps(self.profile_weight, step, size, count.cumsum(0) - count)
-        return total * (1 + count).rsqrt().unsqueeze(1)
+        return total * (1 + count).to(total.dtype).rsqrt().unsqueeze(1)
 
     def encode_moves(self, step: Tensor, size: Tensor, neighbour: Tensor) -> Tensor:
         """:math:`h_{n'}` for moves by a ``step`` that has ``size`` edges, to an encoded ``neighbour``."""
@@ -64,7 +64,9 @@ class SearchNetwork(nn.Module):
         history, level = self.lin_history(memory).split(moves.size(1), dim=1)
         stop = self.stop(torch.cat([history, summary], dim=1)).squeeze(1)
         move = torch.linalg.vecdot(history.index_select(0, state), moves) / moves.size(1) ** 0.5
-        return stop + FIRST_LOGIT, move + level[state, 0] + FAN_OUT_WEIGHT * size.log() + FIRST_LOGIT
+        return stop + FIRST_LOGIT, move + level[state, 0] + FAN_OUT_WEIGHT * size.to(
+            move.dtype
+        ).log() + FIRST_LOGIT
 
 
 def action_value(logit: Tensor) -> Tensor:

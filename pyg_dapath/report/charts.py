@@ -11,7 +11,7 @@ import torch
 
 from pyg_dapath.agents import Agent
 from pyg_dapath.agents.inputs import listed_names
-from pyg_dapath.agents.model import Event
+from pyg_dapath.inference.model import Event
 from pyg_dapath.report.figures import PLAIN, Picture
 from pyg_dapath.report.text import printable, short_names
 from pyg_dapath.walk import DistanceAwareReward

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pyg_dapath.agents import Agent
 from pyg_dapath.agents.answers import suggested_answers
 from pyg_dapath.agents.inputs import listed_names
-from pyg_dapath.agents.records import FilePath
+from pyg_dapath.atomic import FilePath, write_text
 from pyg_dapath.report.text import chains_note, figure, printable, short_names
 
 _RULES_A_RELATION = 5
@@ -72,4 +71,4 @@ def write_report(
         rules=rules,
         few=_FEW_HELD_OUT,
     )
-    Path(path).expanduser().write_text(page, encoding="utf-8")
+    write_text(path, page)

@@ -1,1 +1,1 @@
-"""Embeddings, REINFORCE, path mining, and fitting and calibrating the scorer."""
+"""``fit``, and its stages: splitting, walking, training each relation, calibrating."""

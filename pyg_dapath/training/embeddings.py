@@ -97,7 +97,9 @@ def train_embeddings(
     facts = torch.from_numpy(graph.facts).to(device)
     total = min(epochs * len(facts), max_facts)
     with seeded(seed, device), torch.enable_grad():
-        model = TransE(graph.num_entities, graph.num_relations, width, p_norm=2.0, sparse=True).to(device)
+        model = TransE(graph.num_entities, graph.num_relations, width, p_norm=2.0, sparse=True).to(
+            device, torch.float32
+        )
         optimizer = torch.optim.SparseAdam(list(model.parameters()), lr=LEARNING_RATE)
         done = 0
         while done < total:

@@ -65,10 +65,10 @@ def explore(
         return _collect(None, rows, results, report)
     if embeddings is None:
         raise ValueError("A policy needs embeddings. Pass some, or set learn_policy=False.")
-    if (len(embeddings.entity), 2 * len(embeddings.relation)) != (index.num_entities, index.num_steps):
+    if (len(embeddings.entity), len(embeddings.relation)) != (index.num_entities, index.num_relations):
         raise ValueError(
             f"The embeddings are of {len(embeddings.entity)} entities and {len(embeddings.relation)} "
-            f"relations, but the graph has {index.num_entities} and {index.num_steps // 2}."
+            f"relations, but the graph has {index.num_entities} and {index.num_relations}."
         )
     policy = build_policy(embeddings, settings, seed).to(device)
     return _collect(policy, rows, reinforce(policy, walker, batches, settings, generator), report)
@@ -112,7 +112,7 @@ def build_policy(embeddings: Embeddings, settings: WalkSettings, seed: int) -> P
             tanh_logits=settings.tanh_logits,
             conditioned=settings.query_conditioning,
             num_hints=NUM_HINTS if settings.step_hints else 0,
-        )
+        ).float()
 
 
 def draw_fairly(query: np.ndarray, draws: int, seed: int) -> np.ndarray:
@@ -130,11 +130,13 @@ def draw_fairly(query: np.ndarray, draws: int, seed: int) -> np.ndarray:
 def _checked(pairs: np.ndarray, index: Index) -> torch.Tensor:
     if pairs.ndim != 2 or pairs.shape[1] != 3 or not np.issubdtype(pairs.dtype, np.integer):
         raise ValueError(f"Pairs must be integers of shape [n, 3], not {pairs.dtype} {list(pairs.shape)}.")
-    outside = ((pairs < 0) | (pairs >= [index.num_entities, index.num_steps, index.num_entities])).any(axis=1)
+    outside = ((pairs < 0) | (pairs >= [index.num_entities, index.num_edge_types, index.num_entities])).any(
+        axis=1
+    )
     if outside.any():
         raise ValueError(
             f"The pair {pairs[outside][0].tolist()} is out of range: there are {index.num_entities} entities "
-            f"and {index.num_steps} steps."
+            f"and {index.num_edge_types} steps."
         )
     return torch.from_numpy(pairs.astype(np.int64))
 

@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
+from pyg_dapath.arrays import slices, take
+from pyg_dapath.checks import MOST_HOPS, require, require_at_least
+from pyg_dapath.kernels.queries import Queries
 from pyg_dapath.nn.search_network import action_value, log_policy
-from pyg_dapath.training.checks import MOST_HOPS, require, require_at_least
 from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
-from pyg_dapath.walk.rewards import baseline
-from pyg_dapath.walk.scout import Questions
+from pyg_dapath.walk.rewards import surrogate
 from pyg_dapath.walk.search import Sampler, simulate
-from pyg_dapath.walk.searcher import Searcher, SearchSettings
 from pyg_dapath.walk.tree import STOP, Tree
+from pyg_dapath.walk.tree_search import SearchSettings, TreeSearch
 
 METHODS = ("m-walk", "q-walk", "pg-walk")
 DECODINGS = ("auto", "search", "beam")
@@ -26,24 +27,27 @@ DECODINGS = ("auto", "search", "beam")
 class SearchTrainingSettings(SearchSettings):
     """How M-Walk's network is trained."""
 
+    #: Offer the relation paths that the search finds to the path scorer, which then answers. ``False`` is
+    #: the pure method: every question is answered by a search.
+    path_scorer: bool = True
     #: Training questions in all.
     episodes: int = 6000
-    #: Caps ``episodes`` on a small graph.
+    #: Advanced. Caps ``episodes`` on a small graph.
     episodes_per_fact: int = 8
-    #: Simulations, or drawn walks, for each training question.
+    #: Advanced. Simulations, or drawn walks, for each training question.
     training_simulations: int = 32
-    #: Questions searched together, and questions for each update of the network.
+    #: Advanced. Questions searched together, and questions for each update of the network.
     batch_episodes: int = 256
     update_episodes: int = 32
-    #: Adam's first learning rate, which falls to zero.
+    #: Advanced. Adam's first learning rate, which falls to zero.
     learning_rate: float = 0.02
-    #: The same for ``"pg-walk"``, whose policy collapses at a higher one.
+    #: Advanced. The same for ``"pg-walk"``, whose policy collapses at a higher one.
     policy_learning_rate: float = 0.003
-    #: Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
+    #: Advanced. Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
     trace_decay: float = 0.8
     #: For ``"pg-walk"``: weigh a success by DAPath's distance-aware factor.
     distance_reward: bool = False
-    #: For ``"pg-walk"``: the reward at each hop for each nat of entropy.
+    #: Advanced. For ``"pg-walk"``: the reward at each hop for each nat of entropy.
     entropy_bonus: float = 0.1
 
     def __post_init__(self) -> None:
@@ -82,43 +86,42 @@ def draw_episodes(step_of: np.ndarray, count: int, rng: np.random.Generator) -> 
 
 
 def train_searcher(
-    searcher: Searcher,
+    search: TreeSearch,
     walker: Walker,
     known: Walker,
-    questions: Questions,
+    queries: Queries,
     settings: SearchTrainingSettings,
     generator: torch.Generator,
 ) -> Iterator[Episodes]:
     """Learn from each question in turn. ``known`` holds the true facts, whose tails are not punished."""
-    optimizer = torch.optim.Adam(searcher.network.parameters(), betas=(0.9, 0.99), fused=True)
-    count, walks = len(questions.head), settings.training_simulations
+    optimizer = torch.optim.Adam(search.network.parameters(), betas=(0.9, 0.99), fused=True)
+    count, walks = len(queries.head), settings.training_simulations
     rate = settings.policy_learning_rate if settings.method == "pg-walk" else settings.learning_rate
-    for start in range(0, count, settings.batch_episodes):
-        rows = slice(start, min(start + settings.batch_episodes, count))
-        scout = searcher.scout(walker, known, questions.take(rows))
+    for rows in slices(count, settings.batch_episodes):
+        evaluator = search.evaluator(walker, known, take(queries, rows))
         if settings.method == "m-walk":
-            tree, last = searcher.search(scout, walks)
+            tree, last = search.search(evaluator, walks)
         else:
             with torch.no_grad():
-                tree = searcher.plant(scout, walks)
+                tree = search.roots(evaluator, walks)
                 last = simulate(tree, Sampler(generator), walks, settings.discount)
-        rewarded = tree.entity(last) == scout.questions.answer.unsqueeze(1)
-        optimizer.param_groups[0]["lr"] = rate * (1 - start / count)
+        rewarded = tree.entity(last) == evaluator.queries.answer.unsqueeze(1)
+        optimizer.param_groups[0]["lr"] = rate * (1 - rows.start / count)
         losses = []
         for first, node in _updates(tree, settings.update_episodes):
             own = slice(first, first + settings.update_episodes)
             with torch.enable_grad():
-                logit = scout.replay(tree, node)
+                logit = evaluator.replay(tree, node)
                 if settings.method == "pg-walk":
                     loss = policy_gradient_loss(tree, node, logit, last[own], rewarded[own], settings)
                 else:
                     loss = q_loss(
-                        tree, node, logit, scout.questions.answer, settings.discount, settings.trace_decay
+                        tree, node, logit, evaluator.queries.answer, settings.discount, settings.trace_decay
                     )
                 loss = loss / len(last[own])
             optimizer.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(searcher.network.parameters(), 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(search.network.parameters(), 1.0, foreach=True)
             optimizer.step()
             losses.append(loss.detach())
         yield Episodes(rows, tree, last, rewarded, float(torch.stack(losses).mean()))
@@ -165,10 +168,11 @@ def policy_gradient_loss(
     if settings.distance_reward:
         # This walker chooses when to stop. If short failures cost more, it would learn to wander.
         reward = torch.where(reward > 0, DistanceAwareReward().factor(taken), reward)
-    advantage = reward - baseline(reward, taken, walks)
 
     log_chance = log_policy(logit, settings.temperature)
     entropy = -(log_chance.exp() * log_chance.nan_to_num(neginf=0.0)).sum(dim=1)
     row_of = node.new_empty(tree.size).index_put_((node,), torch.arange(len(node), device=node.device))
-    row, action = row_of[edges[taken] // tree.actions], edges[taken] % tree.actions
-    return -(advantage[taken] * log_chance[row, action] + settings.entropy_bonus * entropy[row]).sum() / walks
+    edges = torch.where(taken, edges, edges[:, :1])
+    row, action = row_of[edges // tree.actions], edges % tree.actions
+    bonus = settings.entropy_bonus * entropy[row]
+    return -len(rewarded) * surrogate(reward, log_chance[row, action], bonus, taken, walks)

@@ -16,7 +16,7 @@ from pyg_dapath.walk import (
     global_reward,
     roll_out,
 )
-from pyg_dapath.walk.rewards import INVALID_ACTION_REWARD, baseline
+from pyg_dapath.walk.rewards import INVALID_ACTION_REWARD, surrogate
 
 
 def reinforce(
@@ -60,11 +60,6 @@ def objective(walks: Walks, settings: WalkSettings) -> Tensor:
         settings.reward_k1, settings.reward_b, settings.reward_k2, settings.reward_tau
     )
     reward = (distance_aware if settings.distance_reward else global_reward)(walks.reached, walks.taken)
-    if settings.rollouts > 1:
-        reward = reward - baseline(reward, walks.taken, settings.rollouts)
-    per_hop = (
-        reward * walks.log_prob
-        + INVALID_ACTION_REWARD * walks.invalid_log_prob
-        + settings.entropy_bonus * walks.entropy
-    )
-    return per_hop.sum(dim=1).mean()
+    penalty = INVALID_ACTION_REWARD * walks.invalid_log_prob.sum(dim=1).mean()
+    bonus = settings.entropy_bonus * walks.entropy
+    return penalty + surrogate(reward, walks.log_prob, bonus, walks.taken, settings.rollouts)

@@ -1,34 +1,14 @@
 """Fit a scorer on batches of candidates."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pyg_dapath.nn.features import as_tensors
+from pyg_dapath.kernels.scorer_update import BETAS, EPSILON, Batch, Families, Objective, Trainer
 from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
-from pyg_dapath.training.scorer_updates import Batch, CompiledUpdates, Objective, TensorUpdates, log_totals
-from pyg_dapath.training.sharing import Families
+from pyg_dapath.training.settings import SharedSettings
 
 _LEAST_UPDATES = 30
-
-
-@dataclass(frozen=True)
-class ScorerSettings:
-    """How each relation and direction's scorer is trained."""
-
-    #: The paper's single layer over binary path features, trained on the labels alone.
-    binary_scorer: bool = False
-    #: The most facts learned from.
-    training_facts: int = 12_000
-    #: Wrong answers drawn for each fact from the entities that its paths reach.
-    negatives: int = 120
-    #: Passes over those facts.
-    scorer_epochs: int = 9
-    #: Adam's first learning rate, which falls to zero.
-    scorer_learning_rate: float = 0.03
-    #: The precision of the weights' Gaussian prior.
-    scorer_l2: float = 25.0
 
 
 def fit_scorer(
@@ -36,23 +16,46 @@ def fit_scorer(
     batches: list[Batch],
     families: Families,
     pointwise: float,
-    settings: ScorerSettings,
+    settings: SharedSettings,
     rng: np.random.Generator,
 ) -> float:
     """Train, and return the mean loss of the last pass."""
-    device, questions = scorer.bias.device, sum(len(batch.emphasis) for batch in batches)
+    first, decay = batches[0], settings.scorer_l2 / sum(len(batch.emphasis) for batch in batches)
     with torch.no_grad():
-        scorer.bias.sub_(log_totals(scorer(batches[0].features), as_tensors(batches[0], device)).median())
-    objective = Objective(float(not settings.binary_scorer), float(pointwise), settings.scorer_l2 / questions)
-    update: CompiledUpdates | TensorUpdates
-    if isinstance(scorer, PathScorer) and device.type == "cpu":
-        update = CompiledUpdates(scorer, families, objective)
-    else:
-        update = TensorUpdates(scorer, as_tensors(families, device), objective)
-        batches = [as_tensors(batch, device) for batch in batches]
+        # Start with each question's candidates adding up to about one.
+        totals = np.bincount(first.query_of, first.weight * np.exp(scorer(first.features).double().numpy()))
+        scorer.bias.sub_(np.log(np.median(totals[totals > 0])))
     epochs = max(settings.scorer_epochs, _LEAST_UPDATES // len(batches))
     order = np.concatenate([rng.permutation(len(batches)) for _ in range(epochs)]).tolist()
-    rate = settings.scorer_learning_rate
-    losses = [update(batches[chosen], rate * (1 - done / len(order))) for done, chosen in enumerate(order)]
-    update.finish()
-    return float(sum(losses[-len(batches) :])) / len(batches)
+    schedule = [
+        (batches[i], settings.scorer_learning_rate * (1 - done / len(order))) for done, i in enumerate(order)
+    ]
+    if isinstance(scorer, PathScorer):
+        trainer = Trainer(scorer.tables(), families, Objective(float(pointwise), decay))
+        losses = [trainer(*update) for update in schedule]
+        trainer.finish()
+    else:
+        losses = _logistic_regression(scorer, schedule, decay)
+    return float(np.mean(losses[-len(batches) :]))
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _logistic_regression(
+    scorer: BinaryPathScorer, schedule: list[tuple[Batch, float]], decay: float
+) -> list[float]:
+    optimizer = torch.optim.Adam(
+        scorer.parameters(), betas=BETAS, eps=EPSILON, weight_decay=decay, fused=True
+    )
+    losses = []
+    for batch, optimizer.param_groups[0]["lr"] in schedule:
+        labels, weight = (
+            torch.from_numpy(batch.is_answer),
+            torch.from_numpy(batch.weight / len(batch.emphasis)),
+        )
+        loss = binary_cross_entropy_with_logits(scorer(batch.features), labels, weight, reduction="sum")
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses

@@ -1,12 +1,12 @@
 """Let paths that resemble each other learn together, so that a rare one borrows from the rest."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.paths.statistics import PathStatistics
-from pyg_dapath.paths.trie import StepPath
+from pyg_dapath.kernels.matches import PRIOR_MISSES
+from pyg_dapath.kernels.scorer_update import Families
+from pyg_dapath.kernels.statistics import PathStatistics
+from pyg_dapath.kernels.trie import RelationPath
 
 _OWN_SCALE, _SHARED_SCALE = 0.3, 0.5
 # The paths that explain the most learn the fastest, so that credit gathers on them instead of being spread
@@ -15,23 +15,13 @@ _MERIT_BOOST = 8.0
 _SMALLEST_FAMILY = 3
 
 
-class Families(NamedTuple):
-    """In training, a path's vectors are a small part of its own, plus a part from each of its families."""
-
-    size: int  # the number of families
-    own: Any  # [paths] the scale of the path's own part
-    ptr: Any  # [paths + 1] each path's memberships
-    family: Any  # [memberships]
-    scale: Any  # [memberships]
-
-
-def find_families(paths: list[StepPath], statistics: PathStatistics, merit: np.ndarray) -> Families:
+def find_families(paths: list[RelationPath], statistics: PathStatistics, merit: np.ndarray) -> Families:
     support, reach = statistics
     parts = (slice(1), slice(-1, None), slice(-1), slice(1, None))
     traits: list[np.ndarray] = [
         *(np.fromiter((path[part] for path in paths), object) for part in parts),
         np.array([len(path) for path in paths]),
-        np.floor(np.log((support + 0.1) / (reach + 4))),
+        np.floor(np.log((support + 0.1) / (reach + PRIOR_MISSES))),
         np.floor(np.log1p(support)),
     ]
     family = np.stack([pd.factorize(trait)[0] + i * len(paths) for i, trait in enumerate(traits)], axis=1)

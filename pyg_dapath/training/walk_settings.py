@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pyg_dapath.training.checks import require, require_at_least
+from pyg_dapath.checks import require, require_at_least
 
 
 @dataclass(frozen=True)
@@ -14,49 +14,53 @@ class WalkSettings:
     walks: int = 50_000
     #: The most hops of a walk.
     depth: int = 5
-    #: Walks for each update of the policy, rounded down to a multiple of ``rollouts``.
+    #: Advanced. Caps ``walks`` on a small graph, where a policy soon finds what there is to find.
+    walks_per_fact: int = 16
+    #: Advanced. Whether walks may use a relation's other facts. The paper's do not.
+    keep_relation: bool = True
+    #: Advanced. Walks for each update of the policy, rounded down to a multiple of ``rollouts``.
     batch_walks: int = 512
-    #: Walks from each pair drawn. With more than one, their mean reward is the baseline.
+    #: Advanced. Walks from each pair drawn. With more than one, their mean reward is the baseline.
     rollouts: int = 8
-    #: ``False`` chooses uniformly among the valid steps, with no network.
+    #: Advanced. ``False`` chooses uniformly among the valid steps, with no network.
     learn_policy: bool = True
 
-    # The switches of the paper's Table 7.
+    #: Advanced. The switches of the paper's Table 7.
     gru: bool = True
     attention: bool = True
     distance_reward: bool = True
 
-    #: The width of the hidden state.
+    #: Advanced. The width of the hidden state.
     policy_width: int = 128
-    #: Bound the logits, as eq. 16 does.
+    #: Advanced. Bound the logits, as eq. 16 does.
     tanh_logits: bool = False
-    #: Draw among the valid steps only. ``False`` punishes an invalid draw and forces another.
+    #: Advanced. Draw among the valid steps only. ``False`` punishes an invalid draw and forces another.
     mask_invalid: bool = True
-    #: The policy reads the query step and the step just taken.
+    #: Advanced. The policy reads the query step and the step just taken.
     query_conditioning: bool = True
-    #: The policy weighs features of each valid step, such as whether it leads next to the target.
+    #: Advanced. The policy weighs features of each valid step, such as whether it leads next to the target.
     step_hints: bool = True
 
-    #: The heads share the embeddings' width between them.
+    #: Advanced. The heads share the embeddings' width between them.
     attention_heads: int = 4
-    #: Average the attention's query and scale its logits. ``False`` is eqs. 19 and 20 as printed.
+    #: Advanced. Average the attention's query and scale its logits. ``False`` is eqs. 19 and 20 as printed.
     scaled_attention: bool = True
-    #: The most neighbours that the attention reads of one entity, or ``None`` for all.
+    #: Advanced. The most neighbours that the attention reads of one entity, or ``None`` for all.
     attention_neighbours: int | None = 8
 
-    #: Adam's learning rate and L2 weight.
+    #: Advanced. Adam's learning rate and L2 weight.
     policy_learning_rate: float = 0.005
     policy_l2: float = 0.0
-    #: The reward at each hop for each nat of entropy, which keeps the paths varied.
+    #: Advanced. The reward at each hop for each nat of entropy, which keeps the paths varied.
     entropy_bonus: float = 0.1
 
-    # The constants of eqs. 5 and 6.
+    #: Advanced. The constants of eqs. 5 and 6.
     reward_k1: float = 1.0
     reward_b: float = 1.0
     reward_k2: float = 5.0
     reward_tau: float = -0.6
 
-    #: TransE's width and its passes over the graph.
+    #: Advanced. TransE's width and its passes over the graph.
     embedding_width: int = 32
     embedding_epochs: int = 5
 
@@ -82,6 +86,7 @@ _AT_LEAST = {
 
 PAPER_WALKS: dict[str, Any] = {
     "walks": 1536,
+    "keep_relation": False,
     "depth": 50,
     "batch_walks": 256,
     "rollouts": 1,

@@ -40,5 +40,5 @@ def step_hints(walker: Walker, at: Position, options: Options) -> Tensor:
 def _arrival_chance(walker: Walker, entity: Tensor, target: Tensor, hidden: Tensor) -> Tensor:
     """The chance that the best step from each entity lands on its target."""
     row, group = walker.groups_between(entity, target, hidden)
-    chance = 1 / walker.group_size(group, hidden.index_select(0, row))
+    chance = 1 / walker.group_size(group, hidden.index_select(0, row)).float()
     return scatter(chance, row, dim_size=len(entity), reduce="max")

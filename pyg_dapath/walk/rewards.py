@@ -48,7 +48,12 @@ class DistanceAwareReward:
         return self.factor(taken) * global_reward(reached, taken)
 
 
-def baseline(reward: Tensor, taken: Tensor, rollouts: int) -> Tensor:
-    """The mean ``[walks, depth]`` reward at each hop, over those rollouts of the same pair that made it."""
-    total, count = (column.unflatten(0, (-1, rollouts)).sum(dim=1) for column in (reward, taken))
-    return (total / count.clamp(min=1)).repeat_interleave(rollouts, dim=0)
+def surrogate(reward: Tensor, log_prob: Tensor, bonus: Tensor, taken: Tensor, rollouts: int) -> Tensor:
+    """The mean over ``[walks, depth]`` of what REINFORCE differentiates, with a ``bonus`` at each hop.
+
+    With several ``rollouts`` of each pair in a row, the baseline at a hop is the mean of those that made it.
+    """
+    if rollouts > 1:
+        total, count = (column.unflatten(0, (-1, rollouts)).sum(dim=1) for column in (reward, taken))
+        reward = reward - (total / count.clamp(min=1)).repeat_interleave(rollouts, dim=0)
+    return ((reward * log_prob + bonus) * taken).sum(dim=1).mean()

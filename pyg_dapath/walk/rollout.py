@@ -60,7 +60,7 @@ def roll_out(
     entities = pairs.new_full((len(pairs), depth + 1), -1)
     entities[:, 0] = head
     steps = pairs.new_full((len(pairs), depth), -1)
-    figures = torch.zeros(len(pairs), depth, 3, device=pairs.device)
+    figures = pairs.new_zeros(len(pairs), depth, 3, dtype=torch.float32)
 
     walk = torch.arange(len(pairs), device=pairs.device)
     at = Position(walk, head, torch.full_like(head, -1), query, tail, walker.hide(pairs))
@@ -76,7 +76,9 @@ def roll_out(
         at = at._replace(entity=entity, previous=options.step[choice.option])
         entities[at.walk, hop + 1] = at.entity
         steps[at.walk, hop] = at.previous
-        figures[at.walk, hop] = torch.stack([choice.log_prob, choice.invalid_log_prob, choice.entropy], dim=1)
+        figures[at.walk, hop] = torch.stack(
+            [choice.log_prob, choice.invalid_log_prob, choice.entropy], dim=1
+        ).float()
         going = at.entity != at.target
     reached = (entities[:, 1:] == tail.unsqueeze(1)).any(dim=1)
     return Walks(entities, steps, reached, *figures.unbind(2))

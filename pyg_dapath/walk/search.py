@@ -60,7 +60,9 @@ def simulate(tree: Tree, select: Selector, simulations: int, discount: float) ->
     last = node.new_empty(tree.questions, simulations)
     trail = node.new_zeros(tree.questions, tree.horizon + 1)  # the edges of each walk under way
     hops = torch.arange(tree.horizon + 1, device=node.device)
-    credit = torch.where(hops <= hops.unsqueeze(1), discount ** (hops.unsqueeze(1) - hops).float(), 0.0)
+    credit = torch.where(
+        hops <= hops.unsqueeze(1), discount ** (hops.unsqueeze(1) - hops).to(tree.logit.dtype), 0.0
+    )
     while len(node):
         action, depth = select(tree, node), tree.depth[node]
         edge = node * tree.actions + action

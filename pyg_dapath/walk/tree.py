@@ -22,7 +22,7 @@ class States(NamedTuple):
     memory: Tensor | None  # [n, width] the model's memory before that move; None at the roots
 
 
-class Outlook(NamedTuple):
+class NodeOutput(NamedTuple):
     """What a model makes of some states. A row's actions are STOP, then moves, then padding."""
 
     memory: Tensor  # [n, width]
@@ -33,7 +33,7 @@ class Outlook(NamedTuple):
 
 
 #: How a model takes part in a search. It is called once for each node.
-Evaluator: TypeAlias = Callable[[States], Outlook]
+Evaluator: TypeAlias = Callable[[States], NodeOutput]
 
 
 class Tree:
@@ -50,20 +50,20 @@ class Tree:
         entities = torch.nn.functional.pad(head.unsqueeze(1), (0, horizon), value=-1)
         roots, none = torch.arange(len(head), device=head.device), torch.full_like(head, -1)
         states = States(roots, entities, torch.zeros_like(head), none, None)
-        outlook = evaluate(states)
-        self.actions = outlook.logit.size(1)
+        output = evaluate(states)
+        self.actions = output.logit.size(1)
 
         def rows(like: Tensor) -> Tensor:
             return like.new_empty(room, *like.shape[1:])
 
         self.question, self.entities, self.depth, self.arrival = map(rows, states[:4])  # type: ignore[arg-type]
-        self.memory, self.logit, self.group, self.target, self.rank = map(rows, outlook)
+        self.memory, self.logit, self.group, self.target, self.rank = map(rows, output)
         self.parent_edge = rows(head)  # [nodes] or -1
-        self.child = rows(outlook.target)  # [nodes, actions] or -1
-        self.log_policy = rows(outlook.logit)  # [nodes, actions]
-        self.visits = rows(outlook.logit)  # [nodes, actions] N(s, a)
-        self.total = rows(outlook.logit)  # [nodes, actions] W(s, a)
-        self._append(states, outlook, none)
+        self.child = rows(output.target)  # [nodes, actions] or -1
+        self.log_policy = rows(output.logit)  # [nodes, actions]
+        self.visits = rows(output.logit)  # [nodes, actions] N(s, a)
+        self.total = rows(output.logit)  # [nodes, actions] W(s, a)
+        self._append(states, output, none)
 
     def expand(self, edge: Tensor) -> Tensor:
         """Add the nodes that distinct, untried moves lead to, with one call of the model."""
@@ -77,11 +77,11 @@ class Tree:
         self.child.view(-1)[edge] = node.to(self.child.dtype)
         return node
 
-    def _append(self, states: States, outlook: Outlook, parent_edge: Tensor) -> None:
+    def _append(self, states: States, output: NodeOutput, parent_edge: Tensor) -> None:
         new = slice(self.size, self.size + len(parent_edge))
         self.question[new], self.entities[new], self.depth[new], self.arrival[new] = states[:4]
-        self.memory[new], self.logit[new], self.group[new], self.target[new], self.rank[new] = outlook
-        self.parent_edge[new], self.log_policy[new] = parent_edge, log_policy(outlook.logit, self.temperature)
+        self.memory[new], self.logit[new], self.group[new], self.target[new], self.rank[new] = output
+        self.parent_edge[new], self.log_policy[new] = parent_edge, log_policy(output.logit, self.temperature)
         self.child[new], self.visits[new], self.total[new] = -1, 0.0, 0.0
         self.size = new.stop
 

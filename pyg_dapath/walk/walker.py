@@ -1,7 +1,7 @@
 """The graph as a batch of walks sees it: each with its own fact hidden.
 
-Every method takes one row for each walk. ``hidden`` is always the result of :meth:`Walker.hide` or
-:meth:`Walker.hide_links`, and the answer is the one that a graph without those facts would give.
+Every method takes one row for each walk. ``hidden`` holds each walk's hidden edges in rising order, after a
+padding of -1, as :meth:`Walker.hide` gives them. The answer is the one that a graph without those would give.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Walker:
     def __init__(self, index: Index, device: torch.device | str = "cpu") -> None:
         self.device = torch.device(device)
         self.num_entities = index.num_entities
-        self.num_steps = index.num_steps
+        self.num_steps = index.num_edge_types
         self.group_ptr, self.group_step, self.edge_ptr, target, self.inverse = (
             torch.from_numpy(array.astype(np.int64)).to(self.device) for array in index
         )
@@ -58,18 +58,12 @@ class Walker:
 
     def hide(self, pairs: Tensor) -> Tensor:
         """The edge of each (head, step, tail) and its inverse edge, in rising order; -1 where absent."""
-        return self.hide_links(pairs[:, 0], pairs[:, 1:2], pairs[:, 2])
-
-    def hide_links(self, head: Tensor, steps: Tensor, tail: Tensor) -> Tensor:
-        """:meth:`hide` for ``[n, k]`` steps between each pair, padded with -1."""
-        head, tail, back = head.unsqueeze(1), tail.unsqueeze(1), self.inverse[steps]
+        head, tail, back = pairs[:, 0], pairs[:, 2], self.inverse[pairs[:, 1]]
         # Two inversions give the step that a merged one is filed under.
         forward = self.find_edge(self.find_group(head, self.inverse[back]), tail)
         backward = self.find_edge(self.find_group(tail, back), head)
-        edges = torch.cat([forward, backward], dim=1).masked_fill(steps.repeat(1, 2) < 0, -1).sort().values
-        # A symmetric self-loop is its own inverse, and twins share their edges.
-        repeated = edges.diff(dim=1, prepend=edges[:, :1] - 1) == 0
-        return edges.masked_fill(repeated, -1).sort().values
+        # A symmetric self-loop is its own inverse.
+        return torch.stack([forward, backward.masked_fill(backward == forward, -1)], dim=1).sort().values
 
     def edge_range(self, entity: Tensor) -> tuple[Tensor, Tensor]:
         """Where each entity's edges start and stop, hidden ones included."""

@@ -7,6 +7,7 @@ from pyg_dapath.datasets import demo_graph
 
 KINDS = {
     "dapath": lambda: DAPathAgent("fast"),
+    "policy": lambda: DAPathAgent(max_paths=150, training_facts=600, walks=4096),
     "committee": lambda: DAPathAgent("fast", committee=2),
     "mwalk": lambda: MWalkAgent("fast"),
     "pure mwalk": lambda: MWalkAgent(

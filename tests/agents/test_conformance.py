@@ -1,6 +1,7 @@
 """What every fitted agent promises."""
 
 import json
+import pickle
 from copy import copy
 from dataclasses import replace
 
@@ -29,7 +30,11 @@ def test_hidden_facts_are_recovered(agent, demo):
 
 
 def test_held_out_facts_are_back(agent, demo):
-    assert agent.graph.triples() == demo.graph.triples()
+    facts = [fact for fact in demo.graph.triples() if fact[1] == "born_in"]
+    assert agent.quality.loc["born_in", "held_out"] > 0
+    offered = agent.predict_many([fact[:2] for fact in facts], k=1)
+    assert not set(zip(offered["head"], offered["relation"], offered["tail"], strict=True)) & set(facts)
+    assert all(agent.explain(*fact, max_paths=0).known for fact in facts[:60])
 
 
 @pytest.mark.parametrize("side", ["head", "tail"])
@@ -206,14 +211,21 @@ def test_a_small_memory_budget_changes_no_answer(agent, questions):
     frugal.settings = replace(agent.settings, memory_budget=0.01)
     frugal, asked = frugal.with_graph(agent.graph), [fact[:2] for fact in questions]
     pd.testing.assert_frame_equal(frugal.predict_many(asked, k=1), agent.predict_many(asked, k=1), atol=1e-4)
-    boards = frugal._reasoner._boards.values()
-    assert len(boards) <= max(torch.get_num_threads(), 1)
-    assert {board.batch_size for board in boards} == {1}
+    recent = frugal._predictor._recent.values()
+    assert len(recent) <= max(torch.get_num_threads(), 1)
+    assert {each.batch_size for each in recent} == {1}
 
 
 def test_questions_leave_the_working_memory_clean(agent, questions):
     agent.predict_many([fact[:2] for fact in questions], k=2, paths=True)
     agent.explain(*agent.graph.triples()[0])
-    spare = agent._reasoner.terrain._spare
+    spare = agent._predictor.graph._spare
     assert spare
     assert not any(array.any() for scratch in spare for array in scratch[:4])
+
+
+def test_a_pickled_answer_leaves_the_graph_behind(agent, questions):
+    answer = agent.predict(*questions[0][:2])[0]
+    assert pickle.loads(pickle.dumps(answer)) == answer
+    assert len(pickle.dumps(answer)) < 3000
+    assert answer.graph is agent.graph

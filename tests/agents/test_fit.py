@@ -10,9 +10,9 @@ from torch_geometric.nn import TransE
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate
 from pyg_dapath.agents import NotLearnedError
+from pyg_dapath.arrays import take
 from pyg_dapath.datasets import demo_graph
-from pyg_dapath.paths.board import Board
-from pyg_dapath.paths.queries import Listed, open_queries
+from pyg_dapath.kernels.queries import Candidates, open_queries
 
 TINY_POLICY = {"walks": 256, "policy_width": 16, "embedding_epochs": 1}
 
@@ -31,6 +31,7 @@ def test_noise_scores_at_chance():
     facts = noise()
     agent = DAPathAgent("fast").fit(KnowledgeGraph.from_triples(facts[:-300]))
     assert evaluate(agent, facts[-300:]).mrr == pytest.approx(np.mean(1 / np.arange(1, 200)), abs=0.02)
+    assert agent.quality["mrr"].mean() == pytest.approx(np.mean(1 / np.arange(1, 200)), abs=0.025)
     assert agent.predict_many([fact[:2] for fact in facts[:200]], k=1)["probability"].mean() < 0.03
 
 
@@ -66,45 +67,46 @@ def test_labels_in_any_form_agree_and_a_positive_wins(demo):
 def test_a_weight_is_the_score_lost_without_the_path(dapath, demo):
     agent = dapath
     head, relation, tail = next(fact for fact in demo.hidden if fact[1] == "works_for")
-    reasoner, (start, end) = agent._reasoner, agent.graph.entities.ids([head, tail])
+    predictor, (start, end) = agent._predictor, agent.graph.entities.ids([head, tail])
     step = 2 * agent.graph.relations.id(relation)
-    ranker, query, listed = (
-        reasoner.skill(step).ranker,
+    model, query, listed = (
+        predictor.of(step).rules,
         open_queries(step, start[None]),
-        Listed.table(end[None, None]),
+        Candidates.table(end[None, None]),
     )
-    evidence = ranker.gather(reasoner.terrain, query, listed, extra=0)
-    _, paths, weights = ranker.path_weights(reasoner.terrain, query, listed)
+    matches = model.gather(predictor.graph, query, listed, extra=0)
+    _, paths, weights = model.path_weights(predictor.graph, query, listed)
     assert len(paths) > 1
     for run in range(len(paths)):
         columns = ("path", "support", "precision", "peak", "row", "strength")
-        lacking = {name: np.delete(getattr(evidence, name), run, axis=0) for name in columns}
-        score = ranker.score(
-            reasoner.terrain, query, evidence._replace(entry_ptr=evidence.entry_ptr[:-1], **lacking)
+        lacking = {name: np.delete(getattr(matches, name), run, axis=0) for name in columns}
+        score = model.score(
+            predictor.graph, query, matches._replace(entry_ptr=matches.entry_ptr[:-1], **lacking)
         )
-        assert ranker.score(reasoner.terrain, query, evidence)[0] - score[0] == pytest.approx(
+        assert model.score(predictor.graph, query, matches)[0] - score[0] == pytest.approx(
             weights[run], abs=1e-3
         )
     assert agent.explain(head, relation, tail).paths[0].weight in weights.tolist()
 
 
 def test_a_committee_averages_its_members_scores_and_weights(fitted, demo):
-    reasoner = fitted("committee")._reasoner
-    step, terrain = 2 * demo.graph.relations.id("works_for"), reasoner.terrain
-    committee, board = reasoner.skill(step).ranker, reasoner.board(step)
+    predictor = fitted("committee")._predictor
+    step, graph = 2 * demo.graph.relations.id("works_for"), predictor.graph
+    committee = predictor.of(step).rules
     queries = open_queries(
         step, demo.graph.ids([fact for fact in demo.hidden if fact[1] == "works_for"])[:5, 0]
     )
-    boards = [Board(member, terrain, board.allowed, 2**30) for member in committee.members]
-    mean = np.mean([own.dense(own.score(queries)) for own in boards], axis=0)
-    assert board.dense(board.score(queries)) == pytest.approx(committee.scale * mean, abs=1e-4)
+    everyone = Candidates.table(np.tile(np.arange(demo.graph.num_entities), (5, 1)))
+    found, *own = (model.candidates(graph, queries, everyone) for model in (committee, *committee.members))
+    mean = np.mean([each.score[each.listed_row].reshape(5, -1) for each in own], axis=0)
+    assert found.score[found.listed_row] == pytest.approx(committee.scale * mean.ravel(), abs=1e-4)
     assert committee.members[0].paths != committee.members[1].paths
 
-    query, listed, lost = queries.take(slice(1)), Listed.table(mean[:1].argmax(axis=1)[None]), Counter()
+    query, listed, lost = take(queries, slice(1)), Candidates.table(mean[:1].argmax(axis=1)[None]), Counter()
     for member in committee.members:
-        for _, path, weight in zip(*member.path_weights(terrain, query, listed), strict=True):
+        for _, path, weight in zip(*member.path_weights(graph, query, listed), strict=True):
             lost[member.paths[path]] += committee.scale * weight / 2
-    weights = sorted(reason.weight for reason in committee.reasons(terrain, query, listed, 3))
+    weights = sorted(reason.weight for reason in committee.reasons(graph, query, listed, 3))
     assert weights == pytest.approx(sorted(lost.values())[-3:], abs=1e-5)
 
 
@@ -163,9 +165,13 @@ def test_an_interrupted_fit_resumes_to_the_same_model(demo, tmp_path):
     assert raised.traceback  # which keeps the fit's frames alive, as a notebook does
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("ThreadPoolExecutor")]
     resumed, whole = fit(callback=events.append, checkpoint=folder), fit()
-    assert {event["stage"] for event in events} == {"scorers"}
+    assert not {event["stage"] for event in events} & {"embeddings", "policy"}
     assert resumed.history == whole.history
     assert resumed.suggest().drop(columns="paths").equals(whole.suggest().drop(columns="paths"))
+    with pytest.raises(OSError, match="nowhere"):
+        resumed.save(tmp_path / "nowhere" / "model.dapath")
+    assert list(folder.iterdir())
+    resumed.save(tmp_path / "model.dapath")
     assert not folder.exists()
     assert {"loss", "success_rate", "entropy"} <= next(
         e for e in whole.history if e["stage"] == "policy"
@@ -174,9 +180,14 @@ def test_an_interrupted_fit_resumes_to_the_same_model(demo, tmp_path):
 
 def test_own_embeddings_replace_transe(demo):
     graph = demo.graph
-    for embeddings in (torch.ones(graph.num_entities, 5), TransE(graph.num_entities, graph.num_relations, 6)):
+    model, vectors = TransE(graph.num_entities, graph.num_relations, 6), torch.eye(graph.num_entities, 5)
+    losses = []
+    for embeddings in (vectors, vectors, vectors.flip(0), model):
         agent = DAPathAgent("fast", **TINY_POLICY).fit(graph.to_pyg(), ["speaks"], embeddings=embeddings)
-        assert {event["stage"] for event in agent.history} == {"policy", "scorers"}
+        assert "embeddings" not in {event["stage"] for event in agent.history}
+        losses.append(next(event["loss"] for event in agent.history if event["stage"] == "policy"))
+    assert losses[0] == losses[1]
+    assert len(set(losses)) == 3
 
 
 def test_answers_are_of_the_right_type():
@@ -188,6 +199,12 @@ def test_answers_are_of_the_right_type():
     assert sorted(answer.entity for answer in agent.predict("p0", "in", k=100)) == ["c1", "c2"]
     assert agent.explain("p0", "in", "p1").probability == 0
     assert set(agent.suggest(k=1000)["head"].str[0]) == {"p"}
+    assert (
+        evaluate(
+            agent.with_graph(agent.graph.with_facts(facts.facts[1:])), [("p0", "in", "c0")], side="tail"
+        ).mrr
+        >= 1 / 3
+    )
 
 
 @pytest.mark.parametrize("name", AWKWARD_GRAPHS)

@@ -5,8 +5,8 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
-from pyg_dapath import load
-from pyg_dapath.agents import ModelFileError, records
+from pyg_dapath import load, records
+from pyg_dapath.agents import ModelFileError
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -50,6 +50,16 @@ def test_a_cut_off_file_is_refused(saved, size):
         load(saved)
 
 
+def test_a_file_with_any_block_zeroed_is_refused(dapath, tmp_path):
+    dapath.save(path := tmp_path / "model.dapath")
+    whole = path.read_bytes()
+    for start in range(0, len(whole) - 512, len(whole) // 20):
+        if any(whole[start : start + 512]):
+            path.write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+            with pytest.raises(ModelFileError, match=r"model\.dapath"):
+                load(path)
+
+
 def test_foreign_and_newer_files_are_refused(saved):
     save_file({"weight": np.zeros(3)}, saved)
     with pytest.raises(ModelFileError, match="not a pyg_dapath model"):
@@ -60,9 +70,9 @@ def test_foreign_and_newer_files_are_refused(saved):
 
 
 def test_paths_that_would_overrun_the_index_are_refused(saved):
-    record = records.read_record(saved)
-    ranker = record["model"]["skills"][0]["ranker"]
-    ranker.get("members", [ranker])[0]["paths"][-1, 0] = 10**6
+    record, _ = records.read_record(saved)
+    model = record["model"]["relation_models"][0]["rules"]
+    model.get("members", [model])[0]["paths"][-1, 0] = 10**6
     records.write_record(saved, record)
     with pytest.raises(ModelFileError, match="damaged"):
         load(saved)

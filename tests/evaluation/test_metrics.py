@@ -8,7 +8,7 @@ from strategies import graphs
 
 from pyg_dapath.datasets import NELL995, FB15k237
 from pyg_dapath.evaluation import evaluate_candidates, evaluate_ranking
-from pyg_dapath.evaluation.ranking import Scores
+from pyg_dapath.kernels.rank import Scores
 
 labelled_lists = st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=1, max_size=6).filter(
     lambda rows: any(label for _, label in rows)

@@ -5,20 +5,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pyg_dapath.nn import PathScorer
-from pyg_dapath.nn.features import (
-    BASE_VOTE,
+from pyg_dapath.arrays import owners
+from pyg_dapath.kernels.features import (
+    BASE_CONFIDENCE,
     BASE_WEIGHT,
-    PROFILE_GATE,
-    VOTES,
+    CONFIDENCES,
+    DEGREE_GATE,
+    DegreeFeatures,
     Features,
-    Profiles,
     Runs,
-    as_tensors,
 )
-from pyg_dapath.training.scorer_updates import Batch, CompiledUpdates, Objective, TensorUpdates
-from pyg_dapath.training.sharing import Families
+from pyg_dapath.kernels.scorer_update import BETAS, EPSILON, Batch, Families, Objective, Trainer
+from pyg_dapath.nn import PathScorer
 
 PATHS, COLUMNS, QUESTIONS, ROWS = 5, 4, 3, 12
 DEVICES = [
@@ -47,8 +47,8 @@ def random_case(seed, spread=0.5):
     paths = Runs(
         ROWS, ids(PATHS, 8), numbers(8), numbers(8, 2), runs, ids(ROWS, runs[-1]), numbers(runs[-1], 2)
     )
-    profiles = Profiles(columns, ids(COLUMNS, columns[-1]), numbers(columns[-1]))
-    features = Features(paths, numbers(ROWS, VOTES), profiles, rng.integers(6, size=ROWS))
+    profiles = DegreeFeatures(columns, ids(COLUMNS, columns[-1]), numbers(columns[-1]))
+    features = Features(paths, numbers(ROWS, CONFIDENCES), profiles, rng.integers(6, size=ROWS))
     is_answer = np.isin(np.arange(ROWS), [1, 4]).astype(np.float32)
     batch = Batch(
         features, np.arange(ROWS) * QUESTIONS // ROWS, numbers(ROWS), is_answer, np.float32([1, 0.3, 0])
@@ -61,55 +61,64 @@ def random_case(seed, spread=0.5):
     )
 
 
-def plain_logits(scorer, features):
-    path_weight, profile_weight, vote_weight, readout, bias = (
-        x.detach().double().numpy() for x in scorer.parameters()
-    )
-    runs, votes, profiles, profile_of = features
-    summed = votes @ vote_weight
+def plain_logits(weights, features):
+    path_weight, profile_weight, confidence_weight, readout, bias = weights
+    runs, confidences, profiles, profile_of = features
+    summed = list(torch.from_numpy(confidences) @ confidence_weight)
     for run, w in enumerate(path_weight[runs.path]):
         for entry in range(runs.ptr[run], runs.ptr[run + 1]):
-            (forth, back), peak = runs.strength[entry], runs.peak[run]
+            (forth, back), peak = runs.strength[entry].tolist(), runs.peak[run].tolist()
             vector = w[0] + forth * (w[1] + w[2] / peak[0]) + back * (w[3] + w[4] / peak[1])
-            summed[runs.row[entry]] += runs.gate[run] * vector
+            summed[runs.row[entry]] = summed[runs.row[entry]] + runs.gate[run].item() * vector
     for row, profile in enumerate(profile_of):
         for entry in range(profiles.ptr[profile], profiles.ptr[profile + 1]):
-            summed[row] += PROFILE_GATE * (
-                [1, profiles.strength[entry]] @ profile_weight[profiles.column[entry]]
-            )
-    return summed[:, 0] + np.tanh(summed) @ readout + BASE_WEIGHT * votes[:, BASE_VOTE] + bias
+            w = profile_weight[profiles.column[entry]]
+            summed[row] = summed[row] + DEGREE_GATE * (w[0] + profiles.strength[entry].item() * w[1])
+    summed, base = torch.stack(summed), torch.from_numpy(confidences[:, BASE_CONFIDENCE])
+    return summed[:, 0] + summed.tanh() @ readout + BASE_WEIGHT * base + bias
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@given(st.integers(0, 1000), st.sampled_from([0.1, 3.0]), st.booleans())
-def test_the_compiled_and_the_tensor_scorer_equal_a_plain_sum(device, seed, spread, with_gradients):
+@given(st.integers(0, 1000), st.sampled_from([0.1, 3.0]))
+def test_logits_and_gradients_equal_those_of_a_plain_sum(device, seed, spread):
     scorer, batch, _ = random_case(seed, spread)
-    expected = plain_logits(scorer, batch.features)
-    with torch.set_grad_enabled(with_gradients):
-        assert scorer.to(device)(batch.features).tolist() == pytest.approx(
-            expected, abs=3e-5 * (1 + spread**2)
-        )
+    plain = list(deepcopy(scorer).parameters())
+    found, expected = scorer.to(device)(batch.features).cpu(), plain_logits(plain, batch.features)
+    torch.testing.assert_close(found, expected, atol=3e-5 * (1 + spread**2), rtol=0)
+    for logits in (found, expected):
+        (logits @ torch.from_numpy(batch.weight)).backward()
+    for weight, other in zip(scorer.parameters(), plain, strict=True):
+        slope = torch.zeros_like(other) if other.grad is None else other.grad
+        torch.testing.assert_close(weight.grad.cpu(), slope, atol=1e-3 * (1 + spread), rtol=1e-3)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @given(st.integers(0, 1000), st.sampled_from([0.0, 2.0]))
-def test_compiled_updates_equal_pytorchs(device, seed, pointwise):
+def test_updates_equal_pytorchs_adam(seed, pointwise):
     scorer, batch, families = random_case(seed)
-    twin, objective = deepcopy(scorer).to(device), Objective(1.0, pointwise, 0.05)
-    compiled = CompiledUpdates(scorer, families, objective)
-    plain = TensorUpdates(twin, as_tensors(families, device), objective)
-    for rate in (0.03, 0.02, 0.01):
-        assert compiled(batch, rate) == pytest.approx(
-            plain(as_tensors(batch, device), rate).item(), rel=1e-3, abs=1e-4
-        )
-    compiled.finish()
-    plain.finish()
-    torch.testing.assert_close(scorer.state_dict(), twin.cpu().state_dict(), atol=2e-4, rtol=0)
+    own, profile, *others = deepcopy(scorer).parameters()
+    shared = torch.zeros(families.size, *own.shape[1:], requires_grad=True)
+    mixing = torch.zeros(PATHS, families.size)
+    for path, family, scale in zip(owners(families.ptr), families.family, families.scale, strict=True):
+        mixing[path, family] += scale
+    groups = [{"params": [shared, own, profile], "weight_decay": 0.05}, {"params": others}]
+    optimizer = torch.optim.Adam(groups, 0.02, BETAS, EPSILON)
+    weight, is_answer, emphasis = map(torch.from_numpy, batch[2:])
 
+    def weights():
+        paths = own * torch.from_numpy(families.own)[:, None, None] + torch.tensordot(mixing, shared, 1)
+        return [paths, profile, *others]
 
-def test_tensor_updates_stay_on_their_device():
-    scorer, batch, families = random_case(0)
-    with torch.device("meta"):  # where a tensor made with no device would land
-        update = TensorUpdates(scorer, as_tensors(families, "cpu"), Objective(1.0, 1.0, 0.05))
-        assert update(as_tensors(batch, "cpu"), 0.01).is_cpu
-        assert scorer(batch.features).is_cpu
+    trainer = Trainer(scorer.tables(), families, Objective(pointwise, 0.05))
+    for _ in range(3):
+        logits = plain_logits(weights(), batch.features)
+        ranking = (logits + weight.log()).view(QUESTIONS, -1).logsumexp(1) - (logits * is_answer).view(
+            QUESTIONS, -1
+        ).sum(1)
+        labels = binary_cross_entropy_with_logits(logits, is_answer, weight, reduction="sum")
+        loss = (ranking @ emphasis + pointwise * labels) / QUESTIONS
+        assert trainer(batch, 0.02) == pytest.approx(loss.item(), rel=1e-3, abs=1e-4)
+        optimizer.zero_grad()
+        (loss + 0 * sum(x.sum() for x in weights())).backward()  # an unused weight decays too
+        optimizer.step()
+    trainer.finish()
+    torch.testing.assert_close(list(scorer.parameters()), weights(), atol=2e-4, rtol=0)

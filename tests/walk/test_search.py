@@ -12,26 +12,29 @@ from reference import edges_of
 from strategies import graphs
 
 from pyg_dapath import KnowledgeGraph
+from pyg_dapath.kernels.queries import hiding_queries
 from pyg_dapath.nn.search_network import FAN_OUT_WEIGHT, FIRST_LOGIT
+from pyg_dapath.rules.path_graph import PathGraph
 from pyg_dapath.training.mwalk import SearchTrainingSettings, policy_gradient_loss, q_loss
 from pyg_dapath.walk import DistanceAwareReward, Walker, global_reward
-from pyg_dapath.walk.scout import KNOWN_LOGIT, Questions
+from pyg_dapath.walk.node_evaluator import KNOWN_LOGIT
 from pyg_dapath.walk.search import Sampler, beam_search, search_leaves, simulate
-from pyg_dapath.walk.searcher import Searcher
 from pyg_dapath.walk.tree import STOP
+from pyg_dapath.walk.tree_search import TreeSearch
 
 SMALL = {"horizon": 3, "node_width": 8, "gru_width": 8, "branching": 60}
 
 
 def prepared(graph, facts, seed=0, device="cpu", **settings):
-    """A searcher and a scout, for questions that each hide one of the facts."""
-    searcher = Searcher.untrained(graph.index.num_steps, SearchTrainingSettings(**SMALL | settings), seed)
-    searcher.network.to(device)
-    walker, pairs = (
-        Walker(graph.index, device),
-        torch.tensor(facts, device=device) * torch.tensor([1, 2, 1]).to(device),
+    """A search and a evaluator, for questions that each hide one of the facts."""
+    search = TreeSearch.untrained(
+        graph.index.num_edge_types, SearchTrainingSettings(**SMALL | settings), seed
     )
-    return searcher, searcher.scout(walker, walker, Questions(*pairs.T, walker.hide(pairs)))
+    search.network.to(device)
+    walker, (head, relation, tail) = Walker(graph.index, device), np.array(facts).T
+    return search, search.evaluator(
+        walker, walker, hiding_queries(PathGraph.of(graph), 2 * relation, head, tail)
+    )
 
 
 @dataclass
@@ -47,10 +50,10 @@ class Node:
 
 
 class PlainSearch:
-    def __init__(self, searcher, graph, fact):
-        self.network, self.settings, self.fact = searcher.network, searcher.settings, fact
+    def __init__(self, search, graph, fact):
+        self.network, self.settings, self.fact = search.network, search.settings, fact
         self.edges, self.nodes = edges_of(set(map(tuple, graph.facts.tolist())) - {fact}), {}
-        self.num_steps = graph.index.num_steps
+        self.num_steps = graph.index.num_edge_types
 
     def vector(self, weight, entity, step):
         return weight[2 * step] + weight[2 * step + 1] * math.log(len(self.edges[entity, step])) / 2
@@ -123,14 +126,17 @@ class PlainSearch:
         return value, credit
 
 
-def walks_of(tree, scout):
+def walks_of(tree, evaluator):
     """Each node's question and walk, and its actions in the order of its row."""
     nodes = torch.arange(tree.size)
-    steps, found = tree.steps_to(nodes, scout.walker.group_step).tolist(), []
+    steps, found = tree.steps_to(nodes, evaluator.walker.group_step).tolist(), []
     for node in nodes.tolist():
         walk = tuple(zip(steps[node], tree.entities[node, 1 : 1 + tree.depth[node]].tolist(), strict=False))
         moves = tree.logit[node].isfinite().nonzero()[1:, 0]
-        hops = scout.walker.group_step[tree.group[node, moves]].tolist(), tree.target[node, moves].tolist()
+        hops = (
+            evaluator.walker.group_step[tree.group[node, moves]].tolist(),
+            tree.target[node, moves].tolist(),
+        )
         found.append((tree.question[node].item(), walk, [None, *zip(*hops, strict=True)]))
     return found
 
@@ -142,14 +148,14 @@ def some_facts(graph):
 @given(graphs(), st.integers(0, 100), st.sampled_from([0.5, 1.0]), st.sampled_from([0.3, 2.0]))
 def test_the_batched_search_equals_the_recursive_one(graph, seed, temperature, puct_c):
     facts, simulations = some_facts(graph), 20
-    searcher, scout = prepared(graph, facts, seed, temperature=temperature, puct_c=puct_c)
-    tree, _ = searcher.search(scout, simulations)
+    search, evaluator = prepared(graph, facts, seed, temperature=temperature, puct_c=puct_c)
+    tree, _ = search.search(evaluator, simulations)
     found, leaves = (
-        walks_of(tree, scout),
+        walks_of(tree, evaluator),
         dict(zip(*(x.tolist() for x in search_leaves(tree, simulations)), strict=True)),
     )
     for question, fact in enumerate(facts):
-        plain = PlainSearch(searcher, graph, fact)
+        plain = PlainSearch(search, graph, fact)
         order = {walk: actions for owner, walk, actions in found if owner == question}
         for _ in range(simulations):
             plain.simulate((), order)
@@ -171,9 +177,9 @@ def test_the_batched_search_equals_the_recursive_one(graph, seed, temperature, p
 
 @given(graphs())
 def test_each_node_is_evaluated_once_and_a_round_makes_one_call(graph):
-    searcher, scout = prepared(graph, some_facts(graph))
-    tree, calls, rounds = searcher.plant(scout, 10), [], []
-    tree.evaluate = lambda states: calls.append((len(rounds), len(states.depth))) or scout(states)
+    search, evaluator = prepared(graph, some_facts(graph))
+    tree, calls, rounds = search.roots(evaluator, 10), [], []
+    tree.evaluate = lambda states: calls.append((len(rounds), len(states.depth))) or evaluator(states)
     with torch.no_grad():
         simulate(
             tree,
@@ -183,19 +189,21 @@ def test_each_node_is_evaluated_once_and_a_round_makes_one_call(graph):
         )
     assert sum(size for _, size in calls) == tree.size - tree.questions
     assert len({when for when, _ in calls}) == len(calls)
-    assert len({found[:2] for found in walks_of(tree, scout)}) == tree.size
+    assert len({found[:2] for found in walks_of(tree, evaluator)}) == tree.size
 
 
 @given(graphs(), st.sampled_from([2, 5]))
 def test_beam_search_keeps_the_likeliest_walks(graph, width):
     facts = some_facts(graph)
-    searcher, scout = prepared(graph, facts)
+    search, evaluator = prepared(graph, facts)
     with torch.no_grad():
-        tree = searcher.plant(scout, width)
+        tree = search.roots(evaluator, width)
         worth = beam_search(tree, width).worth.tolist()
-    found = {(question, walk): x for (question, walk, _), x in zip(walks_of(tree, scout), worth, strict=True)}
+    found = {
+        (question, walk): x for (question, walk, _), x in zip(walks_of(tree, evaluator), worth, strict=True)
+    }
     for question, fact in enumerate(facts):
-        plain, beam = PlainSearch(searcher, graph, fact), {(): 1.0}
+        plain, beam = PlainSearch(search, graph, fact), {(): 1.0}
         while beam:
             for walk, chance in beam.items():
                 assert found[question, walk] == pytest.approx(chance * plain.policy(walk)[None], abs=1e-5)
@@ -207,13 +215,15 @@ def test_beam_search_keeps_the_likeliest_walks(graph, width):
 @given(graphs(), st.sampled_from([0.0, 0.8]))
 def test_the_q_loss_pulls_each_tried_action_by_its_temporal_difference(graph, trace_decay):
     facts = some_facts(graph)
-    searcher, scout = prepared(graph, facts)
-    tree, _ = searcher.search(scout, 12)
+    search, evaluator = prepared(graph, facts)
+    tree, _ = search.search(evaluator, 12)
     node = tree.depth[: tree.size].argsort(stable=True)
-    logit = scout.replay(tree, node)
+    logit = evaluator.replay(tree, node)
     torch.testing.assert_close(logit, tree.logit[node], atol=1e-5, rtol=0)
-    (pull,) = torch.autograd.grad(q_loss(tree, node, logit, scout.questions.answer, 0.9, trace_decay), logit)
-    found, plain = walks_of(tree, scout), [PlainSearch(searcher, graph, fact) for fact in facts]
+    (pull,) = torch.autograd.grad(
+        q_loss(tree, node, logit, evaluator.queries.answer, 0.9, trace_decay), logit
+    )
+    found, plain = walks_of(tree, evaluator), [PlainSearch(search, graph, fact) for fact in facts]
     actions_of = {(question, walk): actions for question, walk, actions in found}
 
     def q(question, walk, action):
@@ -239,14 +249,14 @@ def test_the_q_loss_pulls_each_tried_action_by_its_temporal_difference(graph, tr
 @given(graphs(), st.booleans())
 def test_the_policy_gradient_loss_equals_a_plain_sum(graph, distance):
     fact, walks = some_facts(graph)[0], 6
-    searcher, scout = prepared(graph, [fact], distance_reward=distance, entropy_bonus=0.0)
+    search, evaluator = prepared(graph, [fact], distance_reward=distance, entropy_bonus=0.0)
     with torch.no_grad():
-        tree = searcher.plant(scout, walks)
+        tree = search.roots(evaluator, walks)
         last = simulate(tree, Sampler(torch.Generator().manual_seed(0)), walks, 0.9)
     node, rewarded = tree.depth[: tree.size].argsort(stable=True), tree.entity(last) == fact[2]
-    loss = policy_gradient_loss(tree, node, scout.replay(tree, node), last, rewarded, searcher.settings)
+    loss = policy_gradient_loss(tree, node, evaluator.replay(tree, node), last, rewarded, search.settings)
 
-    plain, found, by_hop = PlainSearch(searcher, graph, fact), walks_of(tree, scout), {}
+    plain, found, by_hop = PlainSearch(search, graph, fact), walks_of(tree, evaluator), {}
     for leaf, won in zip(last[0], rewarded[0], strict=True):
         walk, rule = found[leaf][1], DistanceAwareReward() if distance and won else global_reward
         rewards = rule(won[None], torch.ones(1, len(walk) + 1, dtype=torch.bool))[0].tolist()
@@ -258,11 +268,11 @@ def test_the_policy_gradient_loss_equals_a_plain_sum(graph, distance):
 
 def test_another_known_answer_is_not_punished():
     graph = KnowledgeGraph.from_triples([("h", "r", "hidden"), ("h", "r", "known")])
-    searcher, scout = prepared(graph, [(0, 0, 1)])
-    tree, _ = searcher.search(scout, 8)
+    search, evaluator = prepared(graph, [(0, 0, 1)])
+    tree, _ = search.search(evaluator, 8)
     assert tree.entity(torch.arange(tree.size)).tolist() == [0, 2]
-    logit = scout.replay(tree, torch.arange(2))
-    gradients = torch.autograd.grad(logit[1, STOP], list(searcher.network.parameters()), allow_unused=True)
+    logit = evaluator.replay(tree, torch.arange(2))
+    gradients = torch.autograd.grad(logit[1, STOP], list(search.network.parameters()), allow_unused=True)
     assert not any(gradient is not None and gradient.any() for gradient in gradients)
 
 
@@ -272,11 +282,11 @@ def test_a_hubs_neighbours_are_sampled_evenly_and_a_rare_step_is_kept():
     graph = KnowledgeGraph.from_triples(
         facts + [("hub", "has", i) for i in range(size)] + [("hub", "rare", "x")]
     )
-    searcher, scout = prepared(graph, graph.facts[graph.facts[:, 1] == 1].tolist(), branching=16)
+    search, evaluator = prepared(graph, graph.facts[graph.facts[:, 1] == 1].tolist(), branching=16)
     with torch.no_grad():
-        searcher.network.move_weight.zero_()
-        searcher.network.profile_weight.zero_()
-        tree = searcher.plant(scout, 1)
+        search.network.move_weight.zero_()
+        search.network.profile_weight.zero_()
+        tree = search.roots(evaluator, 1)
         hub = tree.expand(torch.arange(len(heads)) * tree.actions + 1)
     seen = np.bincount(tree.target[hub, 1:].flatten(), minlength=graph.num_entities)
     by_fifth = seen[graph.entities.ids(range(size))].reshape(5, -1).sum(axis=1)
@@ -289,7 +299,7 @@ def test_a_hubs_neighbours_are_sampled_evenly_and_a_rare_step_is_kept():
 def test_the_search_is_the_same_on_cuda(graph):
     totals = []
     for device in ("cpu", "cuda"):
-        searcher, scout = prepared(graph, some_facts(graph), device=device)
-        tree, _ = searcher.search(scout, 20)
+        search, evaluator = prepared(graph, some_facts(graph), device=device)
+        tree, _ = search.search(evaluator, 20)
         totals.append(tree.total[: tree.questions].sum(dim=1).cpu())
     torch.testing.assert_close(*totals, atol=1e-3, rtol=0)

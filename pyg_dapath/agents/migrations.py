@@ -1,0 +1,44 @@
+"""Bring the record of an older model file up to the current format, one version at a time."""
+
+import numpy as np
+
+from pyg_dapath.records import Record
+
+
+def migrated(record: Record, version: int) -> Record:
+    for migrate in (_from_version_1, _from_version_2)[max(version, 1) - 1 :]:
+        migrate(record)
+    return record
+
+
+def _from_version_1(record: Record) -> None:
+    """It had one agent, no limit on hops, and degree features with a spare vector and twice the gate."""
+    record["kind"], record["model"]["searcher"] = "dapath", None
+    record["settings"]["max_hops"] = min(record["settings"]["max_hops"], 32)
+    for scorer in (skill["ranker"]["scorer"] for skill in record["model"]["skills"]):
+        if "profile_weight" in scorer:
+            scorer["profile_weight"] = 2 * scorer["profile_weight"][:, :2].astype(np.float32)
+
+
+def _from_version_2(record: Record) -> None:
+    """It had other keys, and a missingness prior with a row for every edge type."""
+    model = record["model"]
+    model |= {
+        "entity_types": sorted(set(record["graph"]["entity_types"] or ()) - {""}),
+        "merged_type": model["merged"],
+        "search": model["searcher"],
+        "missingness": model["demand"],
+        "relation_models": model["skills"],
+    }
+    for skill in model["skills"]:
+        for rules in skill["ranker"].get("members", [skill["ranker"]]):
+            rules |= {"edge_type": rules["step"], "degree_types": rules.get("profile_steps", [])}
+        table = skill["hazard"]["table"]
+        kept = np.flatnonzero(table[:-1, 0])
+        skill["rules"] = skill["ranker"]
+        skill["prior"] = skill["hazard"] | {"edge_types": kept, "rates": table[np.append(kept, -1)]}
+        skill["quality"] = {
+            "held_out": skill["held_out"],
+            "model": skill["reciprocal_ranks"],
+            "frequency": skill["baseline_reciprocal_ranks"],
+        }

@@ -1,0 +1,1 @@
+"""A fitted model, and the one pipeline that answers with it."""

@@ -1,0 +1,76 @@
+"""What is learned about one relation in one direction, whatever graph it is then used on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_dapath.arrays import places
+from pyg_dapath.kernels.queries import Candidates, Queries
+from pyg_dapath.kernels.statistics import PathStatistics
+from pyg_dapath.kernels.trie import RelationPath
+from pyg_dapath.rules.path_graph import PathGraph
+
+
+class Scored(NamedTuple):
+    """The candidates of a batch of questions that were reached or listed, each question's head among them."""
+
+    row_ptr: np.ndarray  # [questions + 1]
+    entity: np.ndarray  # [rows]
+    score: np.ndarray  # [rows]
+    listed_row: np.ndarray  # [listed] the row of each listed candidate
+
+
+class Reason(NamedTuple):
+    """One relation path's case for a candidate."""
+
+    entities: list[int]  # its likeliest chain, from the head on
+    edge_types: list[int]  # the original edge type of each hop
+    weight: float  # the score lost without the path
+    chains: int
+
+
+@dataclass
+class RuleModel(ABC):
+    """Scores the answers of one edge type, and says why."""
+
+    edge_type: int
+    paths: list[RelationPath]  # the empty path comes first
+    statistics: PathStatistics
+    weights: np.ndarray  # [paths] the mean score that a true answer loses without the path
+    loops: bool  # whether an entity is ever its own answer
+    scale: float = field(default=1.0, kw_only=True)  # calibrates the softmax of the scores
+
+    @abstractmethod
+    def candidates(self, graph: PathGraph, queries: Queries, listed: Candidates) -> Scored:
+        """Score every entity that is reached, and the listed ones."""
+
+    @abstractmethod
+    def prior(self, graph: PathGraph) -> np.ndarray:
+        """Each entity's score when nothing reaches it."""
+
+    @abstractmethod
+    def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
+        """The ``most`` weightiest paths to each listed candidate of one question."""
+
+    @abstractmethod
+    def batch_size(self, memory: int) -> int:
+        """How many questions to ask at once, within that many bytes."""
+
+    def comparable(self, logit: np.ndarray, log_total: np.ndarray, competes: np.ndarray) -> np.ndarray:
+        """Scores that mean the same for every head: a candidate's log-odds against its question's others.
+
+        ``competes`` says whether the candidate is among those summed in ``log_total``.
+        """
+        log_share = logit - log_total
+        others = 1 - np.exp(np.minimum(log_share, 0)) * competes
+        return (log_share - np.log(np.maximum(others, 1e-13))).astype(np.float32)
+
+
+def weightiest(entity: np.ndarray, weight: np.ndarray, most: int) -> np.ndarray:
+    """The places of each entity's ``most`` largest positive weights."""
+    order = np.lexsort((-weight, entity))
+    order = order[weight[order] > 0]
+    return order[places(entity[order]) < most]

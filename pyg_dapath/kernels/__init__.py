@@ -1,0 +1,1 @@
+"""All compiled code, with the records that it reads, under one cache key."""

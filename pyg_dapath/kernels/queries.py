@@ -1,0 +1,128 @@
+"""Questions put to the graph, and the edges that each may not see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_dapath.arrays import places
+from pyg_dapath.graph.index import Index
+from pyg_dapath.kernels.compile import kernel, subroutine
+from pyg_dapath.kernels.lookup import GraphArrays, edge_range, find_edge, types_between
+
+
+class Queries(NamedTuple):
+    """Questions (head, edge type, ?), each of which may hide edges between one pair of entities."""
+
+    head: np.ndarray  # [n]
+    edge_type: np.ndarray  # [n]
+    answer: np.ndarray  # [n] the head's hidden answer, or -1
+    pair: np.ndarray  # [n, 2] the ends of the hidden edges, or -1
+    hidden: np.ndarray  # [n, width] edges of the merged index in rising order, after a padding of -1
+    hidden_original: np.ndarray  # [n, width] the same in the original index
+
+
+class Candidates(NamedTuple):
+    """Entities that get a score whether or not a path reaches them."""
+
+    ptr: np.ndarray  # [questions + 1]
+    entity: np.ndarray  # [listed]
+
+    @classmethod
+    def table(cls, entities: np.ndarray) -> "Candidates":
+        """From ``[questions, k]`` ids."""
+        ptr = np.arange(len(entities) + 1, dtype=np.int64) * entities.shape[1]
+        return cls(ptr, entities.astype(np.int64).ravel())
+
+    @classmethod
+    def of(cls, query: np.ndarray, entity: np.ndarray, count: int) -> "Candidates":
+        """From rows that are sorted by their question."""
+        return cls(np.searchsorted(query, np.arange(count + 1)).astype(np.int64), entity.astype(np.int64))
+
+    def take(self, rows: slice) -> "Candidates":
+        ptr = self.ptr[rows.start : rows.stop + 1]
+        return Candidates(ptr - ptr[0], self.entity[ptr[0] : ptr[-1]])
+
+
+def open_queries(edge_type: np.ndarray | int, heads: np.ndarray, width: int = 0) -> Queries:
+    """Questions that see the whole graph. ``width`` pads them, to be joined to others."""
+    count = len(heads)
+    types, nobody = np.full(count, edge_type, np.int64), np.full((count, 2), -1, np.int64)
+    nothing = np.full((count, width), -1, np.int64)
+    return Queries(heads.astype(np.int64), types, nobody[:, 0].copy(), nobody, nothing, nothing)
+
+
+def hiding_queries(
+    graph: GraphArrays,
+    edge_type: np.ndarray | int,
+    heads: np.ndarray,
+    answers: np.ndarray,
+    also: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Queries:
+    """Questions that each hide the edge (head, edge type, answer) and its inverse.
+
+    ``also`` lists more edges to hide between the pairs, as (row, edge type). A merged edge stays visible
+    while any fact that backs it does.
+    """
+    queries = open_queries(edge_type, heads)
+    pair = np.column_stack([heads, answers]).astype(np.int64)
+    row, linked = types_between(graph.original, heads, answers)
+    size = graph.original.num_edge_types
+    is_hidden = linked == queries.edge_type[row]
+    if also is not None:
+        is_hidden |= np.isin(row * size + linked, also[0] * size + also[1])
+    # A self-loop links its pair by both of its types.
+    undone = (row * size + graph.original.inverse[linked])[is_hidden & (heads == answers)[row]]
+    is_hidden |= np.isin(row * size + linked, undone)
+    merged = row * size + graph.merged_type[linked]
+    hidden = np.divmod(np.setdiff1d(merged[is_hidden], merged[~is_hidden]), size)
+    width = 2 * int(np.bincount(row[is_hidden]).max(initial=0))
+    return queries._replace(
+        answer=pair[:, 1].copy(),
+        pair=pair,
+        hidden=_edges(graph.merged, pair, *hidden, width),
+        hidden_original=_edges(graph.original, pair, row[is_hidden], linked[is_hidden], width),
+    )
+
+
+def _edges(index: Index, pair: np.ndarray, row: np.ndarray, types: np.ndarray, width: int) -> np.ndarray:
+    edges = np.full((len(pair), width), -1, np.int64)
+    _fill_edges(index, pair, row, types, places(row), edges)
+    edges.sort()
+    edges[:, 1:][edges[:, 1:] == edges[:, :-1]] = -1  # a self-loop's edges were each found twice
+    return np.sort(edges)
+
+
+@kernel
+def _fill_edges(
+    index: Index, pair: np.ndarray, row: np.ndarray, types: np.ndarray, place: np.ndarray, edges: np.ndarray
+) -> None:
+    for i in range(len(row)):
+        source, target = pair[row[i], 0], pair[row[i], 1]
+        edges[row[i], 2 * place[i]] = find_edge(index, source, types[i], target)
+        edges[row[i], 2 * place[i] + 1] = find_edge(index, target, index.inverse[types[i]], source)
+
+
+@subroutine
+def hidden_target(target: np.ndarray, hidden: np.ndarray, start: int, stop: int) -> int:
+    """Where the hidden one of a group's edges leads, or -1 if all are visible."""
+    for edge in hidden:
+        if start <= edge < stop:
+            return int(target[edge])
+    return -1
+
+
+@subroutine
+def mark_known(index: Index, queries: Queries, query: int, is_known: np.ndarray) -> np.ndarray:
+    """Move the marks on from the question before, of the same type, to this one's answers in the index.
+
+    Returns the entities newly marked. Call it once more after the last question, to leave no mark.
+    """
+    before = queries.head[query - 1] if query > 0 else -1
+    head = queries.head[query] if query < len(queries.head) else -1
+    start = stop = 0
+    for entity, mark in ((before, False), (head, True)):
+        if entity >= 0 and before != head:
+            start, stop = edge_range(index, entity, queries.edge_type[0])
+            for edge in range(start, stop):
+                is_known[index.target[edge]] = mark
+    return index.target[start:stop]

@@ -1,0 +1,129 @@
+"""Choose the relation paths that a scorer will weigh."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from pyg_dapath.arrays import places, take
+from pyg_dapath.kernels.budget import affordable
+from pyg_dapath.kernels.enumeration import enumerate_paths
+from pyg_dapath.kernels.matches import PRIOR_MISSES
+from pyg_dapath.kernels.queries import Queries
+from pyg_dapath.kernels.statistics import PathStatistics
+from pyg_dapath.kernels.trie import RelationPath, build_trie
+from pyg_dapath.rules.measure import measure_paths
+from pyg_dapath.rules.path_graph import PathGraph, common_types
+from pyg_dapath.rules.screening import screen
+
+# Questions enough to tell how dear a path is to follow.
+_PROBES = 12
+# This many times the paths that will be kept are measured, and twice that many are probed.
+_POOL = 2
+# A scorer given more than one path for every few facts overfits.
+_FACTS_A_PATH, _LEAST_PATHS = 4, 300
+# With a handful of facts, most paths that join them do so by luck.
+_MOST_PATHS_A_FACT = 6
+_FACTS_A_MINED_ONE, _LEAST_MINED = 6, 400
+# A path comes before a shorter one only if each hop more doubles its sharpness.
+_HOP_DISCOUNT = 0.5
+# Paths of one hop take at most this many places, and one place in this many.
+_MOST_SINGLE_HOPS, _PATHS_A_SINGLE_HOP = 30, 8
+# Questions on which the paths are screened, where there are that many beside the mined ones.
+_SCREENED = 400
+
+
+@dataclass(frozen=True)
+class MiningSettings:
+    """How paths are found and chosen, for each relation and direction."""
+
+    #: The most paths kept. A relation with few facts gets fewer.
+    max_paths: int = 2000
+    #: The longest path enumerated; dense graphs stop sooner. With 0, only the policy's walks give paths.
+    max_hops: int = 7
+    #: Advanced. The most training facts whose paths are enumerated.
+    mined_facts: int = 1500
+    #: Advanced. Edges crossed for one such fact before its search goes no deeper.
+    search_budget: int = 5000
+    #: Work that following all the kept paths may take for an average question, in edges crossed.
+    work_budget: int = 300_000
+    #: Advanced. A hop is not taken where each edge would carry less random-walk probability than this.
+    probability_floor: float = 2e-5
+
+
+def mine_paths(
+    graph: PathGraph,
+    queries: Queries,
+    popularity: np.ndarray,
+    walked: Counter[RelationPath],
+    settings: MiningSettings,
+) -> tuple[list[RelationPath], PathStatistics, np.ndarray]:
+    """Pick among enumerated paths and the ``walked`` ones, by how they fare on the first questions.
+
+    ``popularity`` is that of each question's answer. Returns the paths, the empty one first; their statistics
+    on the first :func:`mined_count` questions; and their merit, from 0 to 1.
+    """
+    sample, floor = take(queries, slice(mined_count(len(queries.head), settings))), settings.probability_floor
+    count = min(max(len(queries.head) // _FACTS_A_PATH, _LEAST_PATHS), settings.max_paths)
+    count = min(count, _PATHS_A_SINGLE_HOP + _MOST_PATHS_A_FACT * len(queries.head))
+
+    def shortlist(guess: Mapping[RelationPath, float], size: int) -> list[RelationPath]:
+        """Drop the paths that a rough merit and a few questions show to be too dear."""
+        best = sorted(guess, key=lambda path: -guess[path])[: 2 * size * count]
+        if not best:
+            return []
+        trie, merit = build_trie(best, floor), np.array([guess[path] for path in best], np.float64)
+        work = measure_paths(graph, trie, take(sample, slice(_PROBES))).work
+        return [best[i] for i in affordable(trie, work, merit, size * count, size * settings.work_budget)]
+
+    certain: list[RelationPath] = [()]
+    found: list[RelationPath] = []
+    if settings.max_hops:
+        # One hop is cheap, and worth following even if it only ever marks wrong answers.
+        singles = common_types(
+            graph.merged, sample.head, min(_MOST_SINGLE_HOPS, count // _PATHS_A_SINGLE_HOP)
+        )
+        certain += [(edge_type,) for edge_type in singles.tolist()]
+        limits = settings.max_hops, settings.search_budget, floor, 2 * _POOL * count
+        found = shortlist(enumerate_paths(graph.merged, sample, *limits), _POOL)
+    listed = set(found)
+    offered = shortlist({path: pairs for path, pairs in walked.items() if path not in listed}, 1)
+    paths = list(dict.fromkeys(certain + found + offered))
+
+    others = slice(len(sample.head), len(sample.head) + _SCREENED)
+    if len(queries.head) >= others.stop:
+        place = {path: i for ranked in (found, offered) for i, path in enumerate(ranked)}
+        promise = 1 / (1 + np.array([place.get(path, 0) for path in paths]))
+        unseen = take(queries, others), popularity[others]
+        kept = screen(graph, build_trie(paths, floor), promise, *unseen, settings.work_budget)
+        paths = certain + list(compress(paths[len(certain) :], kept[len(certain) :]))
+
+    trie = build_trie(paths, floor)
+    statistics, _, share, work = measure_paths(graph, trie, sample)
+    merit = _merit(statistics, share, np.array(list(map(len, paths))))
+    claim = np.r_[np.full(len(certain), np.inf), merit[len(certain) :]]
+    order = affordable(trie, work, claim, count, settings.work_budget)
+    return [paths[i] for i in order], take(statistics, order), merit[order] / max(merit.max(), 1e-9)
+
+
+def mined_count(facts: int, settings: MiningSettings) -> int:
+    """How many of the training facts choose the paths. The rest show how they fare on new facts."""
+    if not settings.max_hops:
+        return facts  # any of them may be the one that a walk joined
+    return min(max(facts // _FACTS_A_MINED_ONE, _LEAST_MINED), settings.mined_facts, facts)
+
+
+def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """Each question credits the paths that reach its answer: most to the sharpest, less to the next.
+
+    A path that only repeats better ones earns little, and one that answers hard questions earns much.
+    """
+    support, reach = statistics
+    proven = np.maximum(support - 0.5, 0)
+    question, path = np.nonzero(share)
+    sharpness = share[question, path] * (proven**2 / ((reach + PRIOR_MISSES) * np.maximum(support, 1)))[path]
+    order = np.lexsort((-sharpness * _HOP_DISCOUNT ** length[path], question))
+    place = places(question)
+    return np.bincount(path[order], sharpness[order] ** 0.25 / (1 + place), len(length)).astype(np.float64)

@@ -1,0 +1,132 @@
+"""A whole fit, from top to bottom."""
+
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pyg_dapath.arrays import split_by
+from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.directions import all_edge_types, relation_of, side_of
+from pyg_dapath.inference import schema
+from pyg_dapath.inference.missingness import MissingnessPrior
+from pyg_dapath.inference.model import EntityTypes, Event, Model, RelationModel
+from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.kernels.trie import unpad_paths
+from pyg_dapath.parallel import Spread
+from pyg_dapath.records import Record
+from pyg_dapath.rules.equivalence import Overlaps, merge_equivalent
+from pyg_dapath.rules.path_graph import PathGraph
+from pyg_dapath.training.calibration import calibrate
+from pyg_dapath.training.checkpoint import Checkpoint
+from pyg_dapath.training.context import Callback, FitContext
+from pyg_dapath.training.path_model import train_path_model
+from pyg_dapath.training.search_model import describe_search
+from pyg_dapath.training.settings import SharedSettings
+from pyg_dapath.training.split import RelationData, Supervision, split_facts
+from pyg_dapath.training.validation import validate
+from pyg_dapath.training.visibility import Visibility
+from pyg_dapath.training.walks import PathFinder
+from pyg_dapath.walk.tree_search import TreeSearch
+
+# Mining a fact's paths takes about as long as training on this many facts.
+_MINING_EFFORT = 3
+
+
+class Job(NamedTuple):
+    """The piece of a fit that runs on any core of any machine."""
+
+    data: RelationData
+    walked: np.ndarray  # [n, hops] the walker's paths, once for each pair that they joined
+
+    @property
+    def name(self) -> str:
+        return f"type{self.data.edge_type}"
+
+
+def fit(
+    graph: KnowledgeGraph,
+    supervision: Supervision,
+    find_paths: PathFinder,
+    settings: SharedSettings,
+    *,
+    seed: int,
+    device: torch.device,
+    checkpoint: Checkpoint,
+    spread: Spread,
+    callback: Callback,
+) -> Predictor:
+    """Learn a model, and return it at work on the whole graph."""
+    history: list[Event] = []
+
+    def report(event: Event) -> None:
+        history.append(event)
+        callback(event)
+
+    # Split.
+    merged_type, overlaps = all_edge_types(graph.num_relations), Overlaps.of(graph.index)
+    if settings.merge_twins:
+        merged_type = merge_equivalent(overlaps, merged_type)
+    split = split_facts(graph, merged_type, supervision, settings.holdout, seed)
+    training = PathGraph.of(split.graph, merged_type)
+    visibility = Visibility.like(split.held_out, training, overlaps)
+    context = FitContext(training, visibility, EntityTypes.of(graph), settings, seed, device)
+
+    # Find paths by walking.
+    walks = checkpoint.get("walks")
+    if walks is None:
+        paths, search = find_paths(context, split, report)
+        walks = checkpoint.put(
+            "walks", {"paths": paths, "search": schema.search_record(search), "history": history}
+        )
+    history[:] = walks["history"]
+    search = schema.search_of(walks["search"], settings, len(merged_type), device)
+    walked = split_by(walks["paths"][:, 0], walks["paths"][:, 1:])
+
+    # For each edge type, mine more paths, extract their features, and train a scorer.
+    jobs = [Job(data, walked.get(data.edge_type, walks["paths"][:0])) for data in split.relations]
+    jobs.sort(key=lambda job: -len(job.data.true))  # so that no core is left with a long one at the end
+    effort = np.cumsum([_effort(job.data, settings) for job in jobs]).tolist()
+    stored = {job.name: piece for job in jobs if (piece := checkpoint.get(job.name))}
+    models = {}
+    report({"stage": "scorers", "done": 0, "total": effort[-1]})
+    # Closed even if the callback raises, or the workers would work on.
+    with closing(
+        spread(_train, (context, search), [job for job in jobs if job.name not in stored])
+    ) as trained:
+        for job, done in zip(jobs, effort, strict=True):
+            piece, edge_type = (
+                stored.pop(job.name, None) or checkpoint.put(job.name, next(trained)),
+                job.data.edge_type,
+            )
+            models[edge_type] = schema.relation_model_of(piece["model"], search, len(merged_type))
+            about = {"relation": graph.relations[relation_of(edge_type)], "side": side_of(edge_type)}
+            report({"stage": "scorers", "done": done, "total": effort[-1], "loss": piece["loss"], **about})
+
+    # Calibrate on the held-out facts, and measure the result.
+    model = Model(
+        list(graph.relations), context.types.names, merged_type, dict(sorted(models.items())), history, search
+    )
+    whole = training if split.graph is graph else PathGraph.of(graph, merged_type)
+    calibrate(model, context, whole, split, spread)
+    validate(model, context, split, spread)
+    return Predictor(model, whole, context.types, settings)
+
+
+def _train(shared: tuple[FitContext, TreeSearch | None], job: Job) -> Record:
+    (context, search), data = shared, job.data
+    rng = np.random.default_rng([context.seed, data.edge_type])
+    if search is None:
+        rules, loss = train_path_model(context, data, Counter(unpad_paths(job.walked)), rng)
+    else:
+        rules, loss = describe_search(context, data, search, rng)
+    prior = MissingnessPrior.counted(context.graph, data.true[:, 0])
+    answer_types = context.types.among(np.r_[data.true[:, 1], data.held_out[:, 1]])
+    return {"model": schema.relation_model_record(RelationModel(rules, prior, answer_types)), "loss": loss}
+
+
+def _effort(data: RelationData, settings: SharedSettings) -> int:
+    count = len(data.true)
+    return min(count, settings.training_facts) + _MINING_EFFORT * min(count, settings.mined_facts)

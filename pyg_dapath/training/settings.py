@@ -1,0 +1,51 @@
+"""The settings of a fit, whichever agent finds the paths."""
+
+from dataclasses import dataclass, fields
+
+from pyg_dapath.checks import MOST_HOPS, require
+from pyg_dapath.rules.mining import MiningSettings
+
+_SHARES = ("holdout", "missing_share")
+_MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2")
+
+
+@dataclass(frozen=True)
+class SharedSettings(MiningSettings):
+    """The settings that every agent has."""
+
+    #: The most facts that one relation and direction learns from.
+    training_facts: int = 12_000
+    #: How many scorers are learned, each with its own draw of facts, paths and wrong answers, and averaged.
+    committee: int = 1
+    #: The share of each relation's facts held out for calibration when ``fit`` is given no ``valid``.
+    holdout: float = 0.1
+    #: The share of all true facts that the graph is assumed to lack. It scales ``probability``.
+    missing_share: float = 0.1
+    #: Megabytes that answering may use beside the graph and the model. Batch sizes follow from it.
+    memory_budget: int = 2048
+
+    #: Advanced. Walk a relation and its mirror as one.
+    merge_twins: bool = True
+    #: Advanced. Caps ``max_hops`` where examples have negatives. Longer paths fit such labels by luck.
+    labelled_hops: int = 3
+    #: Advanced. The paper's single layer over binary path features, trained on the labels alone.
+    binary_scorer: bool = False
+    #: Advanced. Wrong answers drawn for each fact from the entities that its paths reach.
+    negatives: int = 120
+    #: Advanced. The scorer's passes over its facts.
+    scorer_epochs: int = 9
+    #: Advanced. Adam's first learning rate, which falls to zero.
+    scorer_learning_rate: float = 0.03
+    #: Advanced. The precision of the weights' Gaussian prior.
+    scorer_l2: float = 25.0
+
+    def __post_init__(self) -> None:
+        require(self, _SHARES, lambda share: 0 <= share < 1, "at least 0 and below 1")
+        require(self, _MAY_BE_ZERO, lambda value: value >= 0, "0 or more")
+        numbers = {field.name for field in fields(SharedSettings) if field.type in (int, float)}
+        require(self, sorted(numbers - {*_SHARES, *_MAY_BE_ZERO}), lambda value: value > 0, "positive")
+        require(self, ["max_hops"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
+
+    @property
+    def memory_bytes(self) -> int:
+        return int(self.memory_budget * 2**20)

@@ -1,0 +1,57 @@
+"""Make training questions look like the validation facts.
+
+If those come without their mirror, or with no other edge between their two entities, so do most questions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_dapath.graph.directions import as_edges, edge_type_of, is_inverse, opposite, relation_of
+from pyg_dapath.kernels.lookup import types_between
+from pyg_dapath.kernels.queries import Queries, hiding_queries
+from pyg_dapath.rules.equivalence import Overlaps
+from pyg_dapath.rules.path_graph import PathGraph
+
+# An equivalent fact makes a question trivial, so a few such questions teach all there is to know about it.
+_LEAST_VISIBLE = 0.15
+# How many links it takes for one pair of edge types to outweigh the rate of all pairs.
+_PRIOR_LINKS = 10.0
+
+
+class Visibility(NamedTuple):
+    """How often a question of one edge type sees another between its pair. Unlisted ones always stay."""
+
+    key: np.ndarray  # sorted: the question's edge type, times their number, plus the other's
+    rate: np.ndarray
+
+    @classmethod
+    def like(cls, valid: np.ndarray, graph: PathGraph, overlaps: Overlaps) -> "Visibility":
+        """From ``[n, 3]`` facts outside the graph."""
+        count, forward = graph.original.num_edge_types, ~is_inverse(overlaps.edge_type)
+        edge_type, other, shared, size, _ = (column[forward] for column in overlaps)
+        key, (head, asked, tail) = edge_type * count + other, as_edges(valid).T
+        row, linked = types_between(graph.original, head, tail)
+        found = np.sort(asked[row] * count + linked)
+        seen = np.searchsorted(found, key, "right") - np.searchsorted(found, key)
+        expected = shared / size * np.bincount(asked, minlength=count)[edge_type]
+        is_equivalent = graph.merged_type[edge_type] == graph.merged_type[other]
+        least = np.where(is_equivalent, _LEAST_VISIBLE, 0.0)
+        overall = np.empty(len(key))
+        for kind, start in ((is_equivalent, _LEAST_VISIBLE), (~is_equivalent, 1.0)):
+            overall[kind] = (seen[kind].sum() + start) / (expected[kind].sum() + 1)
+        return cls(key, np.maximum((seen + _PRIOR_LINKS * overall) / (expected + _PRIOR_LINKS), least))
+
+    def queries(
+        self, graph: PathGraph, edge_type: np.ndarray | int, pairs: np.ndarray, rng: np.random.Generator
+    ) -> Queries:
+        """Questions that each hide one (head, answer), and by chance the other edges between the two."""
+        heads, answers = pairs.T
+        row, linked = types_between(graph.original, heads, answers)
+        asked = np.broadcast_to(edge_type, len(pairs))[row]
+        other = np.where(is_inverse(asked), opposite(linked), linked)
+        key = edge_type_of(relation_of(asked)) * graph.original.num_edge_types + other
+        place = np.searchsorted(self.key, key)
+        rate = np.where(np.append(self.key, -1)[place] == key, np.append(self.rate, 1)[place], 1.0)
+        hide = rng.random(len(pairs))[row] >= rate
+        return hiding_queries(graph, edge_type, heads, answers, (row[hide], linked[hide]))
