@@ -12,7 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_dapath.agents import tables
+import pyg_dapath.agents.tables as tables
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
