@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch_geometric.data import Data, InMemoryDataset
 
-from pyg_dapath.datasets.download import default_cache, fetch
+from pyg_dapath.datasets.download import fetch
 from pyg_dapath.graph import KnowledgeGraph, Names, Splits
+from pyg_dapath.graph.encoder import default_cache
 from pyg_dapath.graph.task import Example, Task, clean_training, positives
 
 

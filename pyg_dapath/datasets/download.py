@@ -26,11 +26,6 @@ class DownloadError(OSError):
     """A benchmark's file could not be fetched whole."""
 
 
-def default_cache() -> Path:
-    """The folder named by ``PYG_DAPATH_CACHE``, or else the user's cache."""
-    return Path(os.environ.get("PYG_DAPATH_CACHE") or pooch.os_cache("pyg_dapath"))
-
-
 @cache
 def checksums() -> dict[str, str]:
     """The SHA-256 of every file that may be downloaded."""

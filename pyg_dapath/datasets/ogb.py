@@ -12,8 +12,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_dapath.datasets.download import default_cache, fetch_zipped_folder
+from pyg_dapath.datasets.download import fetch_zipped_folder
 from pyg_dapath.graph import FormatError, KnowledgeGraph
+from pyg_dapath.graph.encoder import default_cache
 from pyg_dapath.graph.files.text import FilePath
 from pyg_dapath.graph.numbering import qualify
 
