@@ -10,7 +10,7 @@ from pathlib import Path
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import Reading
 from pyg_dapath.graph import FormatError, KnowledgeGraph, Table, Triple, read_fact_tables, read_table
-from pyg_dapath.graph.files.schema import Schema
+from pyg_dapath.graph.io.schema import Schema
 
 _ROLE = "(head|relation|tail|head_type|tail_type)"
 # The readers name their keywords; here the user needs the flags.

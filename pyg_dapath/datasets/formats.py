@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from pyg_dapath.graph import KnowledgeGraph, Splits, read_table, splits_of
-from pyg_dapath.graph.files.deeppath import task_relation
+from pyg_dapath.graph.io.deeppath import task_relation
 from pyg_dapath.graph.task import Example
 
 OPENKE_FILES = ("entity2id.txt", "relation2id.txt", "train2id.txt", "valid2id.txt", "test2id.txt")

@@ -6,7 +6,7 @@ from pyg_dapath.datasets.base import TaskBenchmark
 from pyg_dapath.datasets.download import KB_REASONING, MINERVA, OPENKE
 from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_openke
 from pyg_dapath.graph import Splits
-from pyg_dapath.graph.files.deeppath import read_pairs
+from pyg_dapath.graph.io.deeppath import read_pairs
 from pyg_dapath.graph.task import Example
 
 _GRAPH = f"{OPENKE}/NELL-995"

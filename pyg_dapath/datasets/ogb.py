@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pyg_dapath.datasets.download import default_cache, fetch_zipped_folder
 from pyg_dapath.graph import FormatError, KnowledgeGraph
-from pyg_dapath.graph.files.text import FilePath
+from pyg_dapath.graph.io.text import FilePath
 from pyg_dapath.graph.numbering import qualify
 
 URL = "https://snap.stanford.edu/ogb/data/linkproppred"

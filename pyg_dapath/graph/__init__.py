@@ -1,12 +1,12 @@
 """Names, the CSR index, file readers and conversions."""
 
-from pyg_dapath.graph.files.deeppath import read_deeppath_task, write_deeppath_paths
-from pyg_dapath.graph.files.graphs import ReadOptions, Splits, read_fact_tables, read_splits, splits_of
-from pyg_dapath.graph.files.rows import Query, examples_of, labels_of, queries_of
-from pyg_dapath.graph.files.schema import EXAMPLES, FACTS, LABELS, QUERIES
-from pyg_dapath.graph.files.table import Table, read_table
-from pyg_dapath.graph.files.text import FormatError
 from pyg_dapath.graph.index import Index, build_index
+from pyg_dapath.graph.io.deeppath import read_deeppath_task, write_deeppath_paths
+from pyg_dapath.graph.io.graphs import ReadOptions, Splits, read_fact_tables, read_splits, splits_of
+from pyg_dapath.graph.io.rows import Query, examples_of, labels_of, queries_of
+from pyg_dapath.graph.io.schema import EXAMPLES, FACTS, LABELS, QUERIES
+from pyg_dapath.graph.io.table import Table, read_table
+from pyg_dapath.graph.io.text import FormatError
 from pyg_dapath.graph.knowledge_graph import Facts, KnowledgeGraph, Triple, as_graph
 from pyg_dapath.graph.names import Names, UnknownNameError
 from pyg_dapath.graph.task import Example, Task

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.files.schema import FACTS
-from pyg_dapath.graph.files.table import frame_table
+from pyg_dapath.graph.io.schema import FACTS
+from pyg_dapath.graph.io.table import frame_table
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 from pyg_dapath.graph.numbering import empty_graph, number_tables
 

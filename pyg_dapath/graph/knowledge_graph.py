@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     import networkx as nx
     from torch_geometric.data import Data, HeteroData
 
-    from pyg_dapath.graph.files.graphs import ReadOptions
-    from pyg_dapath.graph.files.text import FilePath
+    from pyg_dapath.graph.io.graphs import ReadOptions
+    from pyg_dapath.graph.io.text import FilePath
+    from pyg_dapath.graph.nodes import NodeTable
 
 #: (head, relation, tail) names.
 Triple: TypeAlias = tuple[str, str, str]
@@ -44,7 +45,10 @@ class KnowledgeGraph:
         entities: The entities' names, indexed by id.
         relations: The relations' names, indexed by id.
         entity_types: The name of each entity's type. With types, a relation's answers are only of the types
-            that it is seen with.
+            that it is seen with. An empty name is an unknown type.
+        nodes: The entities' labels, descriptions and attributes.
+        rejected_facts: ``[n, 3]`` ids of facts that are known to be false.
+        confirmed_facts: ``[n, 3]`` ids of facts that a person has vouched for.
     """
 
     def __init__(
@@ -54,6 +58,10 @@ class KnowledgeGraph:
         entities: Iterable[object],
         relations: Iterable[object],
         entity_types: Iterable[object] | None = None,
+        *,
+        nodes: NodeTable | None = None,
+        rejected_facts: np.ndarray | None = None,
+        confirmed_facts: np.ndarray | None = None,
     ) -> None:
         for kind, names, most in (
             ("entities", entities, MAX_ENTITIES),
@@ -75,17 +83,30 @@ class KnowledgeGraph:
             raise ValueError(f"A graph holds at most {MAX_FACTS:,} facts, not {len(edge_type):,}.")
         if self.num_entities**2 * self.num_relations > MAX_ENTITIES_SQUARED_TIMES_RELATIONS:
             raise ValueError("Too large a graph: entities squared times relations must not exceed 2**62.")
-        self._store(self.ids(torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)))
+        self.nodes = nodes
+        self.rejected_facts = self.confirmed_facts = np.empty((0, 3), dtype=np.int64)
+        facts = torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)
+        self._store(facts, rejected_facts, confirmed_facts)
 
-    def _store(self, facts: np.ndarray) -> None:
+    def _store(
+        self, facts: np.ndarray | Tensor, rejected: np.ndarray | None, confirmed: np.ndarray | None
+    ) -> None:
+        #: ``[n, 3]`` (head, relation, tail) ids.
+        self.facts = self._distinct(facts)
+        self.edge_index = torch.from_numpy(self.facts.T[::2].copy())
+        self.edge_type = torch.from_numpy(self.facts[:, 1].copy())
+        if rejected is not None:
+            self.rejected_facts = self._distinct(rejected)
+        if confirmed is not None:
+            self.confirmed_facts = self._distinct(confirmed)
+
+    def _distinct(self, ids: np.ndarray | Tensor) -> np.ndarray:
+        facts = self._checked(torch.as_tensor(ids))
         # Sorting shows that nothing is repeated several times faster than hashing finds what is.
         keys = self.keys(facts)
         keys.sort()
         has_repeats = (keys[1:] == keys[:-1]).any()
-        #: ``[n, 3]`` (head, relation, tail) ids.
-        self.facts = facts[~pd.Index(self.keys(facts)).duplicated()] if has_repeats else facts.copy()
-        self.edge_index = torch.from_numpy(self.facts.T[::2].copy())
-        self.edge_type = torch.from_numpy(self.facts[:, 1].copy())
+        return facts[~pd.Index(self.keys(facts)).duplicated()] if has_repeats else facts.copy()
 
     @classmethod
     def from_triples(
@@ -108,7 +129,7 @@ class KnowledgeGraph:
 
         The header, delimiter and columns are found from the file unless :class:`ReadOptions` give them.
         """
-        from pyg_dapath.graph.files.graphs import read_splits
+        from pyg_dapath.graph.io.graphs import read_splits
 
         return read_splits(path, **options).graph
 
@@ -180,6 +201,16 @@ class KnowledgeGraph:
         """The facts as (head, relation, tail) names."""
         return self.names(self.facts)
 
+    @property
+    def rejected(self) -> list[Triple]:
+        """The facts that are known to be false."""
+        return self.names(self.rejected_facts)
+
+    @property
+    def confirmed(self) -> list[Triple]:
+        """The facts that were added with :meth:`updated`."""
+        return self.names(self.confirmed_facts)
+
     def names(self, facts: np.ndarray) -> list[Triple]:
         """The names of ``[n, 3]`` ids."""
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()]
@@ -204,13 +235,42 @@ class KnowledgeGraph:
         """Whether each row of ``[n, 3]`` ids is a fact of this graph."""
         return self._key_index.get_indexer(pd.Index(self.keys(facts))) >= 0
 
-    def with_facts(self, facts: np.ndarray) -> KnowledgeGraph:
-        """A graph with the same names and ids, whose facts are these ``[n, 3]`` ids."""
+    def with_facts(
+        self, facts: np.ndarray, *, rejected: np.ndarray | None = None, confirmed: np.ndarray | None = None
+    ) -> KnowledgeGraph:
+        """A graph whose facts are these ``[n, 3]`` ids. Whatever is not given stays as it is."""
         other = copy(self)
         for cached in ("index", "_key_index"):
             vars(other).pop(cached, None)
-        other._store(self._checked(torch.from_numpy(facts)))
+        other._store(facts, rejected, confirmed)
         return other
+
+    def extended(self, entities: Iterable[object] = (), relations: Iterable[object] = ()) -> KnowledgeGraph:
+        """A graph that also has these names. New ones come last, so every id keeps its meaning."""
+        entities = list(dict.fromkeys([*self.entities, *map(str, entities)]))
+        unknown = [""] * (len(entities) - self.num_entities)
+        return KnowledgeGraph(
+            self.edge_index,
+            self.edge_type,
+            entities,
+            dict.fromkeys([*self.relations, *map(str, relations)]),
+            None if self.entity_types is None else self.entity_types + unknown,
+            nodes=None if self.nodes is None else self.nodes.resized(len(entities)),
+            rejected_facts=self.rejected_facts,
+            confirmed_facts=self.confirmed_facts,
+        )
+
+    def updated(self, add: Facts = (), remove: Facts = (), reject: Facts = ()) -> KnowledgeGraph:
+        """A graph with these changes, in which every id keeps its meaning.
+
+        Args:
+            add: True facts. They count as confirmed, and may have new names.
+            remove: Facts to forget, with no verdict on them.
+            reject: False facts. They leave the graph, and are listed in :attr:`rejected`.
+        """
+        from pyg_dapath.graph.updates import updated
+
+        return updated(self, add, remove, reject)
 
     @cached_property
     def _key_index(self) -> pd.Index:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from pyg_dapath.graph.files.table import Column, Table
+from pyg_dapath.graph.io.table import Column, Table
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 
 

@@ -242,14 +242,14 @@ def test_wrong_rows(save, rows_of, schema, content, message):
 
 @pytest.mark.parametrize("gap", ["", "\n"])
 def test_line_numbers_hold_across_blocks(save, monkeypatch, gap):
-    monkeypatch.setattr("pyg_dapath.graph.files.text._BLOCK_BYTES", 32)
+    monkeypatch.setattr("pyg_dapath.graph.io.text._BLOCK_BYTES", 32)
     table = read_table(save("Title\nhead,relation,tail\n" + ("a,r,b\n" + gap) * 7 + "\n\n"))
     assert table.lines.tolist() == list(range(3, 99, 1 + len(gap)))[:7]
 
 
 @pytest.mark.parametrize("size", range(24, 36))
 def test_a_block_may_end_inside_a_letter_a_line_end_or_a_quote(save, monkeypatch, size):
-    monkeypatch.setattr("pyg_dapath.graph.files.text._BLOCK_BYTES", size)
+    monkeypatch.setattr("pyg_dapath.graph.io.text._BLOCK_BYTES", size)
     content = "head,relation,tail\r\n" + "é,r,é\r\n" * 5 + 'a,r,"b\r\nc"\r\n' * 5
     assert KnowledgeGraph.from_file(save(content)).triples() == [("é", "r", "é"), ("a", "r", "b\nc")]
     with pytest.raises(FormatError, match="line 17: no tail"):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.files.text import error_at
+from pyg_dapath.graph.io.text import error_at
 
 
 class Row(NamedTuple):

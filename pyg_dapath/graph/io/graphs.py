@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple, TypedDict, Unpack
 
-from pyg_dapath.graph.files.rdf import RDF_FORMATS, read_rdf
-from pyg_dapath.graph.files.table import Table, read_table
-from pyg_dapath.graph.files.text import FilePath, FormatError, extension
+from pyg_dapath.graph.io.rdf import RDF_FORMATS, read_rdf
+from pyg_dapath.graph.io.table import Table, read_table
+from pyg_dapath.graph.io.text import FilePath, FormatError, extension
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph, Triple
 from pyg_dapath.graph.numbering import number_tables
 

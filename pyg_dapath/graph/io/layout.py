@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pyg_dapath.graph.files.cells import Row, clean, split_rows
-from pyg_dapath.graph.files.schema import Chosen, Schema, positions_of
-from pyg_dapath.graph.files.text import FormatError, error_at
+from pyg_dapath.graph.io.cells import Row, clean, split_rows
+from pyg_dapath.graph.io.schema import Chosen, Schema, positions_of
+from pyg_dapath.graph.io.text import FormatError, error_at
 
 _SAMPLE_CHARACTERS = 2**18
 _SAMPLE_ROWS = 50

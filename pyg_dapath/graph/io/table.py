@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.files.cells import Grid, read_grid
-from pyg_dapath.graph.files.layout import NO_HEADER_ADVICE, Layout, find_layout
-from pyg_dapath.graph.files.schema import FACTS, Chosen, Schema, describe_column, positions_of
-from pyg_dapath.graph.files.text import FilePath, FormatError, error_at, extension, read_blocks
+from pyg_dapath.graph.io.cells import Grid, read_grid
+from pyg_dapath.graph.io.layout import NO_HEADER_ADVICE, Layout, find_layout
+from pyg_dapath.graph.io.schema import FACTS, Chosen, Schema, describe_column, positions_of
+from pyg_dapath.graph.io.text import FilePath, FormatError, error_at, extension, read_blocks
 
 # Some of these would split into three cells a line, and be misread.
 _NOT_TABLES = ".json .jsonl .jsonld .ndjson .nq .ods .owl .pairs .rdf .xls .xlsx .xml .zip .bz2 .xz"

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from pyg_dapath.graph.files.schema import FACTS
-from pyg_dapath.graph.files.table import Table, frame_table
-from pyg_dapath.graph.files.text import FormatError, error_at, extension, read_text
+from pyg_dapath.graph.io.schema import FACTS
+from pyg_dapath.graph.io.table import Table, frame_table
+from pyg_dapath.graph.io.text import FormatError, error_at, extension, read_text
 
 RDF_FORMATS = {".nt": "nt", ".ttl": "turtle"}
 

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from pyg_dapath.graph.files.table import Table
+from pyg_dapath.graph.io.table import Table
 from pyg_dapath.graph.task import Example
 
 #: (head, relation, tail) names, with ``None`` for the one that is asked for.
