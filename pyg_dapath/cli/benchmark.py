@@ -19,7 +19,7 @@ def benchmark(
         str,
         Argument(
             metavar="DATA",
-            help="nell-995, fb15k-237, wn18rr, umls, kinship, "
+            help="nell-995, fb15k-237, wn18rr, codex-s, codex-m, umls, kinship, "
             "or the inductive wn18rr-v1, fb15k-237-v1, nell-995-v1.",
         ),
     ],
@@ -44,6 +44,13 @@ def benchmark(
             "For mwalk: none, search (Q-Walk) or q (PG-Walk). May be repeated.",
         ),
     ] = None,
+    nodes: Annotated[
+        bool, Option("--nodes", help="Also use the data set's names, descriptions, classes and numbers.")
+    ] = False,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A sentence-transformers model that reads the text. Implies --nodes."),
+    ] = None,
     device: Device = "cpu",
     json: Annotated[
         Path | None, file_option("--json", help="Also write the settings, versions, times and results here.")
@@ -58,5 +65,6 @@ def benchmark(
     if json is not None:
         check_output(json, [])
     overrides = parse_overrides(kind, settings)
-    plan = Plan(name, protocol, kind, preset, overrides, tasks, seeds or [0], ablations or ["none"], device)
+    seeds, ablations, nodes = seeds or [0], ablations or ["none"], nodes or encoder is not None
+    plan = Plan(name, protocol, kind, preset, overrides, tasks, seeds, ablations, device, nodes, encoder)
     print_results(run_plan(plan, json))

@@ -61,7 +61,20 @@ POSTER = {"none": ("M-Walk", 0.899), "search": ("Q-Walk", 0.878), "q": ("PG-Walk
 PEERS = {
     "wn18rr": {"M-Walk": 0.437, "AnyBURL": 0.494, "RED-GNN": 0.533, "NBFNet": 0.551, "AdaProp": 0.562},
     "fb15k-237": {"AnyBURL": 0.355, "RED-GNN": 0.374, "NBFNet": 0.415, "AdaProp": 0.417},
+    "nell-995": {"AdaProp": 0.554, "KnowFormer": 0.566, "MoKGR": 0.584},
+    "codex-s": {"ComplEx-RP": 0.473},
+    "codex-m": {"ComplEx-RP": 0.352, "ULTRA": 0.372},
     "wn18rr-v1": {"RED-GNN": 0.701},
     "fb15k-237-v1": {"RED-GNN": 0.369, "A*Net": 0.457},
     "nell-995-v1": {"RED-GNN": 0.637},
 }
+
+#: Full-ranking MRR of models that read text.
+TEXT_PEERS = {
+    "wn18rr": {"SimKGC": 0.666, "MoCoKGC": 0.742, "SememeLP": 0.751},
+    "fb15k-237": {"MoCoKGC": 0.391, "SSQR": 0.459, "ReaLM": 0.467},
+    "codex-m": {"FtG": 0.395},
+}
+
+#: The best accuracy on hard negatives in Safavi and Koutra (2020).
+ACCURACY = {"codex-s": 0.843, "codex-m": 0.826}

@@ -25,6 +25,8 @@ DATA_SETS: dict[str, Callable[[], datasets.Benchmark]] = {
     "nell-995": datasets.NELL995,
     "fb15k-237": datasets.FB15k237,
     "wn18rr": datasets.WN18RR,
+    "codex-s": lambda: datasets.CoDEx("s"),
+    "codex-m": lambda: datasets.CoDEx("m"),
     "umls": datasets.UMLS,
     "kinship": datasets.Kinship,
     "wn18rr-v1": lambda: datasets.Inductive("wn18rr"),
@@ -101,7 +103,13 @@ def run_ranking(agent: Learner, data: datasets.Benchmark, stage: str, report: Ca
         result = evaluate(agent, data.test, known=data.valid)
     sides = result.to_pandas().to_dict("index")  # type: ignore[union-attr]
     times = {"seconds": fitted - start, "test_seconds": time.perf_counter() - fitted}
-    return {"overall": sides["both"] | times, "sides": sides}
+    overall = sides["both"] | times
+    if isinstance(data, datasets.CoDEx):
+        check = agent.check  # type: ignore[attr-defined]
+        overall["accuracy"] = datasets.classification_accuracy(
+            lambda facts: check(facts)["probability"], data
+        )
+    return {"overall": overall, "sides": sides}
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,8 @@ class Plan:
     seeds: list[int]
     ablations: list[str]
     device: str
+    nodes: bool
+    encoder: str | None
 
 
 def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
@@ -131,17 +141,23 @@ def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
         for seed in plan.seeds
         for part in wanted
     }
-    data = DATA_SETS[name]()
+    data = (
+        datasets.NELL995Ranking() if (name, plan.protocol) == ("nell-995", "ranking") else DATA_SETS[name]()
+    )
     has_tasks = isinstance(data, datasets.TaskBenchmark)
     protocol = plan.protocol or ("tasks" if has_tasks else "ranking")
     if (protocol == "tasks" and not has_tasks) or (protocol == "ranking" and plan.tasks):
         raise ValueError("Only nell-995 and fb15k-237 have tasks, and only under the tasks protocol.")
+    if plan.nodes:
+        data.graph = data.graph.with_nodes(data.nodes, encoder=plan.encoder)
     packages = ("pyg-dapath", "torch", "torch-geometric", "numba", "numpy")
     results: dict[str, Any] = {
         "data": name,
         "protocol": protocol,
         "agent": plan.agent,
         "preset": plan.preset,
+        "nodes": plan.nodes,
+        "encoder": plan.encoder,
         "device": plan.device,
         "threads": torch.get_num_threads(),
         "versions": {"python": platform.python_version()}

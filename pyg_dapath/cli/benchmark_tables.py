@@ -31,8 +31,13 @@ def print_results(results: dict[str, Any]) -> None:
             **results, seeds=seeds
         )
     )
+    if results["nodes"]:
+        print("With the node table" + (f", encoded by {results['encoder']}" if results["encoder"] else ""))
     if results["protocol"] == "ranking":
         _print_ranking(name, runs)
+        _print_peers("Published MRR", published.PEERS.get(name))
+        if results["nodes"]:
+            _print_peers("Published MRR with text", published.TEXT_PEERS.get(name))
         return
     _print_tasks(name, runs[first], first)
     if results["agent"] == "mwalk" and name == "nell-995":
@@ -141,7 +146,11 @@ def _print_ranking(name: str, runs: dict[str, list[Run]]) -> None:
         print(
             f"\nFitted in {_mean(overall, 'seconds', 0)} s, tested in {_mean(overall, 'test_seconds', 0)} s."
         )
-    if name in published.PEERS:
-        print(
-            "Published MRR: " + ", ".join(f"{peer} {mrr:.3f}" for peer, mrr in published.PEERS[name].items())
-        )
+        if name in published.ACCURACY:
+            ours, best = _mean(overall, "accuracy"), _printed(published.ACCURACY[name])
+            print(f"Accuracy on hard negatives: {ours} (published: {best}).")
+
+
+def _print_peers(title: str, peers: dict[str, float] | None) -> None:
+    if peers:
+        print(f"{title}: " + ", ".join(f"{peer} {mrr:.3f}" for peer, mrr in peers.items()))

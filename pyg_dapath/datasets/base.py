@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
+import pandas as pd
 import torch
 from torch_geometric.data import Data, InMemoryDataset
 
@@ -14,6 +15,8 @@ from pyg_dapath.datasets.download import fetch
 from pyg_dapath.graph import KnowledgeGraph, Names, Splits
 from pyg_dapath.graph.encoder import default_cache
 from pyg_dapath.graph.task import Example, Task, clean_training, positives
+
+Transform: TypeAlias = Callable[[Data], Data]
 
 
 class Benchmark(InMemoryDataset):
@@ -26,6 +29,8 @@ class Benchmark(InMemoryDataset):
     Args:
         root: Where downloads are kept: by default ``PYG_DAPATH_CACHE``, or else the user's cache.
         transform: Applied to the ``Data`` on every access.
+        pre_transform: Applied to the ``Data`` once. Neither transform changes the attributes below.
+        force_reload: As in PyG. Nothing processed is kept on disk, so every load is a reload.
 
     Attributes:
         graph: The training facts, with every entity of all three splits.
@@ -34,9 +39,13 @@ class Benchmark(InMemoryDataset):
     """
 
     def __init__(
-        self, root: str | PathLike[str] | None = None, transform: Callable[[Data], Data] | None = None
+        self,
+        root: str | PathLike[str] | None = None,
+        transform: Transform | None = None,
+        pre_transform: Transform | None = None,
+        force_reload: bool = False,
     ) -> None:
-        super().__init__(str(root or default_cache()), transform)
+        super().__init__(str(root or default_cache()), transform, pre_transform, force_reload=force_reload)
         # PyG takes any file that exists for a good one; this checks each against its checksum.
         self.download()
         self.graph, self.valid, self.test = self._read_splits()
@@ -45,7 +54,12 @@ class Benchmark(InMemoryDataset):
             facts = torch.from_numpy(self.graph.ids(triples))
             data[f"{split}_edge_index"] = facts[:, [0, 2]].T.contiguous()
             data[f"{split}_edge_type"] = facts[:, 1].contiguous()
-        self.data = data
+        self.data = data if pre_transform is None else pre_transform(data)
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """A node table for ``graph.with_nodes``, with a row for each entity. It downloads on first use."""
+        return self._read_nodes().reindex(pd.Index(self.graph.entities, name="id")).reset_index()
 
     def download(self) -> None:
         for file in self.raw_file_names:
@@ -54,8 +68,16 @@ class Benchmark(InMemoryDataset):
     def _path(self, file: str) -> Path:
         return Path(self.raw_dir, file)
 
+    def _fetched(self, file: str) -> Path:
+        fetch(file, Path(self.raw_dir))
+        return self._path(file)
+
     def _read_splits(self) -> Splits:
         raise NotImplementedError
+
+    def _read_nodes(self) -> pd.DataFrame:
+        """The published attributes, indexed by entity."""
+        raise ValueError(f"{type(self).__name__} has no node table. WN18RR, FB15k-237 and CoDEx have one.")
 
 
 class TaskBenchmark(Benchmark):

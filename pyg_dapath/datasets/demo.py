@@ -4,6 +4,8 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from pyg_dapath.graph import KnowledgeGraph, Triple
 
 # Each country's language and cities.
@@ -34,6 +36,11 @@ _BRANDS = """
     Maple Meadow Nimbus Onyx Orchid Pebble Quartz Raven Summit Tidal Willow
 """
 _TRADES = "Bank Books Energy Foods Freight Labs Motors Robotics Studios Textiles"
+_HOBBIES = "chess cycling gardening jazz painting pottery rowing sailing theatre"
+# What a description may say of a person's facts, hidden or not.
+_SENTENCES = {"works_for": "Joined {} in {year}.", "born_in": "Grew up in {}."}
+_DESCRIBED_SHARE = 0.5
+_YEARS = range(1995, 2025)
 
 _SYMMETRIC = ("married_to", "sibling_of")
 _PEOPLE_PER_COMPANY = 16
@@ -43,10 +50,11 @@ _NOISE = 0.01
 
 @dataclass(frozen=True)
 class Demo:
-    """A graph, and the true facts that were left out of it."""
+    """A graph, the true facts that were left out of it, and a node table for ``graph.with_nodes``."""
 
     graph: KnowledgeGraph
     hidden: list[Triple] = field(repr=False)
+    nodes: pd.DataFrame = field(repr=False, compare=False)
 
 
 def demo_graph(num_people: int = 1000, hidden: float = 0.1, seed: int = 0) -> Demo:
@@ -62,6 +70,9 @@ def demo_graph(num_people: int = 1000, hidden: float = 0.1, seed: int = 0) -> De
 
     Nobody has more than one ``born_in``, ``lives_in``, ``works_for`` or ``nationality``. ``married_to`` and
     ``sibling_of`` are stored in both directions, and hidden in both. One fact in a hundred is noise.
+
+    In ``nodes``, half of the people's descriptions name their employer, and half their birthplace, whether
+    or not that fact is hidden.
     """
     if num_people < 2:
         raise ValueError(f"num_people must be at least 2, not {num_people}.")
@@ -76,7 +87,19 @@ def demo_graph(num_people: int = 1000, hidden: float = 0.1, seed: int = 0) -> De
     groups = rng.sample(list(twins.values()), round(hidden * len(twins)))
     left_out = [fact for group in groups for fact in group]
     is_left_out = whole.with_facts(whole.ids(left_out)).contains(whole.facts)
-    return Demo(whole.with_facts(whole.facts[~is_left_out]), left_out)
+    return Demo(whole.with_facts(whole.facts[~is_left_out]), left_out, _describe(whole, rng))
+
+
+def _describe(whole: KnowledgeGraph, rng: random.Random) -> pd.DataFrame:
+    sentences = defaultdict(list)
+    for head, relation, tail in whole.triples():
+        if relation in _SENTENCES and rng.random() < _DESCRIBED_SHARE:
+            sentences[head].append(_SENTENCES[relation].format(tail, year=rng.choice(_YEARS)))
+        if relation == "born_in":
+            sentences[head].append(f"Enjoys {rng.choice(_HOBBIES.split())}.")
+    names = list(whole.entities)
+    descriptions = [" ".join(sentences[name]) for name in names]
+    return pd.DataFrame({"id": names, "label": names, "description": descriptions})
 
 
 class _World:

@@ -16,10 +16,16 @@ GITHUB = "https://raw.githubusercontent.com"
 
 # Each is OWNER/REPO/COMMIT/FOLDER, under GITHUB or under a mirror.
 ASTARNET = "DeepGraphLearning/AStarNet/4ebefdcafd73bcba7ce5754d3f6cd60cf340ec93/data"
+CASCADER = "tsafavi/cascader/a4c10c567a5fbddf7c0e0f9af86f37097a69b7d3/data"
+CODEX = "tsafavi/codex/3132e426c2a6b643b70bad679905a3a6270be440/data"
 GRAIL = "kkteru/grail/2a3dffa719518e7e6250e355a2fb37cd932de91e/data"
+KG_BERT = "yao8839836/kg-bert/0b8f625108efcb9b43603b6840f2548ff3d3c973/data"
 KB_REASONING = "wenhuchen/KB-Reasoning-Data/d2cfab1c1ddc2c6f6699aea57095c2d6fce46362"
 MINERVA = "shehzaadzd/MINERVA/d2f44ad7b48490fe73627cdd357e1465d67d9d75/datasets/data_preprocessed"
+MMKB = "mniepert/mmkb/dc1c89cac110ddbb9944d6ed5ab2b3c2339d320c"
 OPENKE = "thunlp/OpenKE/64c4ec8157abfc39112772e9825a349091da45f1/benchmarks"
+RED_GNN = "LARS-research/RED-GNN/e064161e8d2b8b3e0ed17d7a746cbcb43b3c327e/transductive/data"
+STAR = "wangbo9719/StAR_KGC/a42a82c4a3510110e434611191b922ee0613495f/StAR/data"
 
 
 class DownloadError(OSError):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
 from pyg_dapath.graph import KnowledgeGraph, Splits, read_table, splits_of
@@ -16,6 +17,12 @@ OPENKE_FILES = ("entity2id.txt", "relation2id.txt", "train2id.txt", "valid2id.tx
 def read_fields(path: Path, separator: str = "\t") -> list[list[str]]:
     """The fields of each line."""
     return [line.split(separator) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def read_entity_text(path: Path, separator: str) -> pd.DataFrame:
+    """Lines of an entity, a tab, its label, the separator and its description."""
+    text = pd.Series(dict(read_fields(path))).str.replace("\\n", " ").str.replace("\\", "")
+    return text.str.partition(separator)[[0, 2]].set_axis(["label", "description"], axis=1)
 
 
 def read_openke(

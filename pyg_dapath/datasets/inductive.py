@@ -1,11 +1,8 @@
 """Splits that are tested on a second graph, whose entities are all new."""
 
-from collections.abc import Callable
 from os import PathLike
 
-from torch_geometric.data import Data
-
-from pyg_dapath.datasets.base import Benchmark
+from pyg_dapath.datasets.base import Benchmark, Transform
 from pyg_dapath.datasets.download import GRAIL
 from pyg_dapath.datasets.formats import read_tabbed
 from pyg_dapath.graph import Splits
@@ -30,12 +27,14 @@ class Inductive(Benchmark):
         self,
         name: str,
         root: str | PathLike[str] | None = None,
-        transform: Callable[[Data], Data] | None = None,
+        transform: Transform | None = None,
+        pre_transform: Transform | None = None,
+        force_reload: bool = False,
     ) -> None:
         self.name = name.lower()
         if self.name not in _FOLDERS:
             raise ValueError(f"Unknown inductive split {name!r}. Choose from {', '.join(_FOLDERS)}.")
-        super().__init__(root, transform)
+        super().__init__(root, transform, pre_transform, force_reload)
         self.inference_graph, valid, test = read_tabbed(*map(self._path, self._files("_ind")))
         self.inference_test = valid + test
 

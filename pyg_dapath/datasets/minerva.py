@@ -2,9 +2,11 @@
 
 from typing import ClassVar
 
+import pandas as pd
+
 from pyg_dapath.datasets.base import Benchmark
-from pyg_dapath.datasets.download import MINERVA
-from pyg_dapath.datasets.formats import read_tabbed
+from pyg_dapath.datasets.download import KG_BERT, MINERVA
+from pyg_dapath.datasets.formats import read_entity_text, read_tabbed
 from pyg_dapath.graph import Splits
 
 
@@ -23,6 +25,9 @@ class WN18RR(_MinervaBenchmark):
     """WordNet's synsets: 40,943 entities and 11 relations (Dettmers et al. 2018)."""
 
     _folder = "WN18RR"
+
+    def _read_nodes(self) -> pd.DataFrame:
+        return read_entity_text(self._fetched(f"{KG_BERT}/WN18RR/entity2text.txt"), ", ")
 
 
 class UMLS(_MinervaBenchmark):

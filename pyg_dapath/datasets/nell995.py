@@ -2,14 +2,16 @@
 
 from typing import ClassVar
 
-from pyg_dapath.datasets.base import TaskBenchmark
-from pyg_dapath.datasets.download import KB_REASONING, MINERVA, OPENKE
-from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_openke
-from pyg_dapath.graph import Splits
+from pyg_dapath.datasets.base import Benchmark, TaskBenchmark
+from pyg_dapath.datasets.download import KB_REASONING, MINERVA, OPENKE, RED_GNN
+from pyg_dapath.datasets.formats import OPENKE_FILES, read_candidate_lists, read_fields, read_openke
+from pyg_dapath.graph import KnowledgeGraph, Splits
 from pyg_dapath.graph.io.deeppath import read_pairs
 from pyg_dapath.graph.task import Example
 
 _GRAPH = f"{OPENKE}/NELL-995"
+_GRAPH_FILES = [f"{_GRAPH}/{file}" for file in OPENKE_FILES]
+_RANKING_FILES = [f"{RED_GNN}/nell/{file}" for file in ("entities.txt", "test.txt")]
 _TRAINING_PAIRS = f"{KB_REASONING}/NELL-995/whole_train_pos_neg.txt"
 
 
@@ -33,8 +35,7 @@ class NELL995(TaskBenchmark):
 
     @property
     def raw_file_names(self) -> list[str]:
-        graph = [f"{_GRAPH}/{file}" for file in OPENKE_FILES]
-        return [*graph, _TRAINING_PAIRS, *map(_test_pairs, self.task_relations.values())]
+        return [*_GRAPH_FILES, _TRAINING_PAIRS, *map(_test_pairs, self.task_relations.values())]
 
     def _read_splits(self) -> Splits:
         return read_openke(self._path(_GRAPH))
@@ -44,6 +45,20 @@ class NELL995(TaskBenchmark):
         return train, {
             relation: read_pairs(self._path(_test_pairs(relation)), relation) for relation in train
         }
+
+
+class NELL995Ranking(Benchmark):
+    """NELL-995 as published figures rank it: 74,536 entities and 2,818 test facts (Zhang and Yao 2022)."""
+
+    @property
+    def raw_file_names(self) -> list[str]:
+        return _GRAPH_FILES + _RANKING_FILES
+
+    def _read_splits(self) -> Splits:
+        whole = read_openke(self._path(_GRAPH))
+        entities, test = (read_fields(self._path(file)) for file in _RANKING_FILES)
+        graph = KnowledgeGraph.from_triples(whole.graph.triples(), [name for (name,) in entities])
+        return Splits(graph, whole.valid, graph.names(graph.ids(test)))
 
 
 def _test_pairs(relation: str) -> str:

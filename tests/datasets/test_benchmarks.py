@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from torch_geometric.data import InMemoryDataset
 
-from pyg_dapath.datasets import NELL995, UMLS, WN18RR, FB15k237, Inductive, Kinship
+from pyg_dapath.datasets import NELL995, UMLS, WN18RR, CoDEx, FB15k237, Inductive, Kinship, NELL995Ranking
 from pyg_dapath.graph import as_graph
+from pyg_dapath.graph.nodes import NodeTable
 from pyg_dapath.graph.task import positives
 
 
@@ -11,6 +12,7 @@ from pyg_dapath.graph.task import positives
     ("dataset", "sizes"),
     [
         (NELL995, (75_492, 200, 149_678, 543, 3_992)),
+        (NELL995Ranking, (74_536, 200, 149_678, 543, 2_818)),
         (FB15k237, (14_541, 237, 272_115, 17_535, 20_466)),
         (WN18RR, (40_943, 11, 86_835, 3_034, 3_134)),
         (UMLS, (135, 46, 5_216, 652, 661)),
@@ -77,3 +79,38 @@ def test_labels_never_belong_to_another_entity(benchmark):
     assert set(dataset.labels) == set(dataset.graph.entities)
     assert dataset.labels["/m/011ywj"] == "Gosford Park"
     assert dataset.labels["/m/011yxg"] == "/m/011yxg"
+
+
+def test_transforms_run_once_and_on_every_access(benchmark):
+    def count(data):
+        return data.update({"calls": data.get("calls", 0) + 1})
+
+    dataset = UMLS(transform=count, pre_transform=count, force_reload=True)
+    assert [dataset[0].calls, dataset[0].calls] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "entity", "label", "description"),
+    [
+        ([WN18RR], "00590383", "chieftainship", "the position of chieftain"),
+        ([FB15k237], "/m/016ywr", "Jeremy Irons", "Jeremy John Irons is an English actor."),
+        ([CoDEx, "s"], "Q7604", "Leonhard Euler", "Swiss mathematician"),
+    ],
+)
+def test_node_tables(benchmark, arguments, entity, label, description):
+    data = benchmark(*arguments)
+    assert data.nodes["id"].tolist() == data.graph.entities
+    assert data.nodes.set_index("id").loc[entity, ["label", "description"]].tolist() == [label, description]
+
+
+def test_freebase_s_numbers_stay_small_and_its_years_are_dates(benchmark):
+    nodes = benchmark(FB15k237).nodes.set_index("id").drop(columns=["label", "description"])
+    columns = NodeTable.from_frame(nodes).columns
+    assert (len(columns), sum(len(column.values) for column in columns.values())) == (115, 29_247)
+    assert nodes.at["/m/016ywr", "people.person.date_of_birth"].strftime("%Y-%m") == "1948-09"
+    assert columns["people.person.height_meters"].kind == "number"
+
+
+def test_a_missing_node_table_is_named(benchmark):
+    with pytest.raises(ValueError, match="UMLS has no node table"):
+        _ = benchmark(UMLS).nodes

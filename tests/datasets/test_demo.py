@@ -44,3 +44,13 @@ def test_only_symmetric_relations_are_mirrored_and_they_are_hidden_both_ways():
 @pytest.mark.parametrize("size", [2, 3, 3000])
 def test_every_person_has_a_name_of_their_own(size):
     assert len(dict(pairs(demo_graph(size, hidden=0).graph, "born_in"))) == size
+
+
+def test_descriptions_name_some_hidden_employers_and_no_wrong_one():
+    demo = demo_graph()
+    description = demo.nodes.set_index("id")["description"]
+    assert description.index.tolist() == demo.graph.entities
+    hidden = [(head, tail) for head, relation, tail in demo.hidden if relation == "works_for"]
+    named = [tail in description[head] for head, tail in hidden]
+    assert named == ["Joined" in description[head] for head, _ in hidden]
+    assert 0.3 < sum(named) / len(named) < 0.7
