@@ -71,7 +71,7 @@ def predict(
     table = read_rows(queries, QUERIES, reading)
     found = []
     with progress_bars() as draw:
-        for row, query in enumerate(queries_of(table)):
+        for row, query in enumerate(queries_of(table, opened.agent.graph)):
             try:
                 found.append(ask(*query))
             except ValueError as error:
@@ -106,7 +106,7 @@ def explain(
     from pyg_dapath.cli.output import answer_record, print_answers, print_json
 
     if plot is not None:
-        check_output(plot, [model, graph, labels])
+        check_output(plot, [model, graph, labels, *(reading.nodes or [])])
         if not plot.suffix:
             raise ValueError(f"{plot} needs an extension that names its format, such as .png.")
     opened = OpenModel(model, graph, labels, reading)

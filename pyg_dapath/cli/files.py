@@ -3,74 +3,77 @@
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import Reading
-from pyg_dapath.graph import FormatError, KnowledgeGraph, Table, Triple, read_fact_tables, read_table
-from pyg_dapath.graph.io.schema import Schema
+from pyg_dapath.graph import KnowledgeGraph, Table, Triple, read_fact_tables, read_nodes, read_table
+from pyg_dapath.graph.io.schema import Schema, without_options
+from pyg_dapath.graph.knowledge_graph import name_table
 
-_ROLE = "(head|relation|tail|head_type|tail_type)"
 # The readers name their keywords; here the user needs the flags.
 _FLAGS = {
     "set the header option to false": "pass --no-header",
-    "set the header option": "pass --header",
-    f"the {_ROLE} option": r"--\1-column",
-    "the (header|delimiter|encoding) option": r"--\1",
+    "set the (header|wide) option": r"pass --\1",
+    "the (head|relation|tail|label) option": r"--\1-column",
+    "the (head|tail)_type option": r"--\1-type-column",
+    "the (header|delimiter|encoding|wide|sheet|nodes) option": r"--\1",
+    "the relation_name option": "--relation-name",
+    "the column_types option": "--column-type",
     "head_type and tail_type": "--head-type-column and --tail-type-column",
     "names or numbers as options": "numbers with --head-column, --relation-column and --tail-column",
-    "_type-column": "-type-column",
 }
+
+
+def _with_flags(message: object) -> str:
+    text = str(message)
+    for keyword, flag in _FLAGS.items():
+        text = re.sub(keyword, flag, text)
+    return text
 
 
 @contextmanager
 def advice_as_flags() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"Warning: {_with_flags(message)}")  # type: ignore[assignment]
+            yield
     except ValueError as error:
-        message = str(error)
-        for keyword, flag in _FLAGS.items():
-            message = re.sub(keyword, flag, message)
-        raise ValueError(message) from error
+        raise ValueError(_with_flags(error)) from error
 
 
-def read_facts(path: Path, reading: Reading) -> dict[str, Table]:
-    """The table of each split that a file or a folder has. A file is the training split."""
+def read_facts(paths: Path | list[Path], reading: Reading) -> dict[str, Table]:
+    """The table of each split that files or folders have. A file is the training split."""
     with advice_as_flags():
-        tables = read_fact_tables(path, **reading.options())
+        tables = read_fact_tables(paths, **reading.options())
     for table in tables.values():
+        for part in table.parts or [table]:
+            say(part.describe())
+    return tables
+
+
+def read_node_tables(reading: Reading) -> list[Table]:
+    with advice_as_flags():
+        tables = read_nodes(reading.nodes or [], reading.encoding, reading.options()["column_types"])
+    for table in tables:
         say(table.describe())
     return tables
 
 
 def read_rows(path: Path, schema: Schema, reading: Reading) -> Table:
     """Queries, examples or labels. Of the reading options, only the encoding applies to them."""
-    with advice_as_flags():
-        try:
-            table = read_table(path, schema, encoding=reading.encoding)
-        except FormatError as error:
-            sentences = re.split(r"(?<=\.) ", str(error))
-            kept = [each for each in sentences if "encoding" in each or not re.search(r"options?\b", each)]
-            if len(kept) == len(sentences) or not kept:
-                raise
-            raise FormatError(f"{' '.join(kept)} Use the header {','.join(schema.words)}.") from error
+    with advice_as_flags(), without_options(f"Use the header {','.join(schema.words)}."):
+        table = read_table(path, schema, encoding=reading.encoding)
     say(table.describe())
     return table
 
 
 def facts_in(table: Table, graph: KnowledgeGraph) -> list[Triple]:
-    """A table's facts under the graph's names, which have a type in front where several types share one."""
-
-    def names(role: str) -> list[str]:
-        plain = table.columns[role].text()
-        if f"{role}_type" not in table.columns:
-            return list(plain)
-        typed = table.columns[f"{role}_type"].text() + ":" + plain
-        return [long if long in graph.entities else short for long, short in zip(typed, plain, strict=True)]
-
-    return list(zip(names("head"), names("relation"), names("tail"), strict=True))
+    """A table's true facts under the graph's names."""
+    return list(map(tuple, name_table(table.true_rows(), graph).tolist()))
 
 
 def is_deeppath_task(path: Path) -> bool:

@@ -27,11 +27,8 @@ if TYPE_CHECKING:
 
 def fit(
     facts: Annotated[
-        Path,
-        Argument(
-            metavar="FACTS",
-            help="A CSV, TSV, Parquet, N-Triples or Turtle file, a folder of splits, or a DeepPath task.",
-        ),
+        list[Path],
+        Argument(metavar="FACTS...", help="Files of facts, a folder of splits, or a DeepPath task."),
     ],
     *,
     output: Annotated[Path, file_option("--output", "-o", help="Where to write the model.")] = Path(
@@ -43,6 +40,12 @@ def fit(
     ] = None,
     examples: Annotated[
         Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
+    ] = None,
+    use_names: Annotated[
+        bool, Option("--use-names", help="Take each entity's name as its label, and learn from its words.")
+    ] = False,
+    encoder: Annotated[
+        str | None, Option(metavar="MODEL", help="A sentence-transformers model or folder, to read the text.")
     ] = None,
     kind: AgentName = "dapath",
     preset: Preset = "default",
@@ -67,8 +70,14 @@ def fit(
 
     agent = AGENTS[kind](preset, seed, device, **parse_overrides(kind, settings))
     graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
-    check_output(output, [*sources, valid, examples])
+    check_output(output, [*sources, valid, examples, *(reading.nodes or [])])
+    if use_names:
+        graph = graph.with_nodes()
+    if encoder is not None:
+        graph = graph.with_nodes(encoder=encoder)
     say(f"{len(graph):,} facts, {graph.num_entities:,} entities, {graph.num_relations:,} relations.")
+    if graph.nodes is not None:
+        say(f"Nodes: {', '.join(f'{name} ({column.kind})' for name, column in graph.nodes.columns.items())}.")
     checkpoint = checkpoint or output.with_name(f"{output.name}.checkpoint")
     if any(checkpoint.expanduser().glob("*.piece")):
         say(f"Resuming from {checkpoint}, if its work was for the same facts and settings.")
@@ -91,21 +100,24 @@ def fit(
 
 
 def _read(
-    facts: Path, valid: Path | None, examples: Path | None, reading: Reading
+    facts: list[Path], valid: Path | None, examples: Path | None, reading: Reading
 ) -> "tuple[KnowledgeGraph, list[Triple], list[Example] | None, list[Path]]":
     """The graph, the validation facts, the labelled examples, and the files that the facts came from."""
-    from pyg_dapath.cli.files import advice_as_flags, facts_in, is_deeppath_task, read_facts, read_rows
+    from pyg_dapath.cli import files
     from pyg_dapath.graph import EXAMPLES, examples_of, read_deeppath_task, splits_of
+    from pyg_dapath.graph.node_rows import with_node_rows
 
-    labelled = None if examples is None else examples_of(read_rows(examples, EXAMPLES, reading))
-    given = {} if valid is None else {"valid": read_facts(valid, reading)["train"]}
-    if is_deeppath_task(facts):
-        task = read_deeppath_task(facts, encoding=reading.encoding)
-        say(f"{facts}: a DeepPath task, with {len(task.train):,} training pairs of {task.relation}.")
-        held_out = facts_in(given["valid"], task.graph) if given else []
-        sources = [facts / name for name in ("graph.txt", "train.pairs", "sort_test.pairs")]
-        return task.graph, held_out, labelled or task.train, sources
-    tables = read_facts(facts, reading)
-    with advice_as_flags():
-        graph, held_out, _ = splits_of(tables | given)
-    return graph, held_out, labelled, [Path(table.source) for table in tables.values()]
+    rows = None if examples is None else files.read_rows(examples, EXAMPLES, reading)
+    given = {} if valid is None else {"valid": files.read_facts(valid, reading)["train"]}
+    if len(facts) == 1 and files.is_deeppath_task(facts[0]):
+        task = read_deeppath_task(facts[0], encoding=reading.encoding)
+        say(f"{facts[0]}: a DeepPath task, with {len(task.train):,} training pairs of {task.relation}.")
+        graph = with_node_rows(task.graph, files.read_node_tables(reading))
+        held_out = files.facts_in(given["valid"], graph) if given else []
+        sources = [facts[0] / name for name in ("graph.txt", "train.pairs", "sort_test.pairs")]
+        return graph, held_out, task.train if rows is None else examples_of(rows, graph), sources
+    tables = files.read_facts(facts, reading)
+    with files.advice_as_flags():
+        graph, held_out, _ = splits_of(tables | given, files.read_node_tables(reading))
+    sources = [Path(part.source) for table in tables.values() for part in table.parts or [table]]
+    return graph, held_out, None if rows is None else examples_of(rows, graph), sources

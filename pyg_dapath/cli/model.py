@@ -5,18 +5,22 @@ from functools import cached_property
 from pathlib import Path
 
 from pyg_dapath.agents import load
-from pyg_dapath.cli.files import advice_as_flags, read_facts, read_rows
+from pyg_dapath.cli.files import advice_as_flags, read_facts, read_node_tables, read_rows
 from pyg_dapath.cli.options import Reading
-from pyg_dapath.graph import LABELS, Names, labels_of, splits_of
+from pyg_dapath.graph import LABELS, KnowledgeGraph, Names, labels_of, splits_of
+from pyg_dapath.graph.node_rows import with_node_rows
+from pyg_dapath.graph.updates import with_names
 
 
 class OpenModel:
     def __init__(self, model: Path, graph: Path | None, labels: Path | None, reading: Reading) -> None:
         self.agent = load(model)
-        if graph is not None:
+        own = self.agent.graph
+        if graph is not None or reading.nodes:
             with advice_as_flags():
-                self.agent = self.agent.with_graph(splits_of(read_facts(graph, reading)).graph)
-        self.labels = {} if labels is None else labels_of(read_rows(labels, LABELS, reading))
+                self.agent = self.agent.with_graph(_chosen_graph(own, graph, reading))
+        given = {} if labels is None else labels_of(read_rows(labels, LABELS, reading))
+        self.labels = own.labels | self.agent.graph.labels | given
 
     def entity(self, given: str) -> str:
         """The entity that has this name or, failing that, this label."""
@@ -56,3 +60,16 @@ class OpenModel:
             labels = [label for name, label in self.labels.items() if name in names]
             Names(dict.fromkeys(names + labels), names.kind).id(given)  # raises, with the nearest of both
         return owners[0]
+
+
+def _chosen_graph(own: KnowledgeGraph, path: Path | None, reading: Reading) -> KnowledgeGraph:
+    nodes = read_node_tables(reading)
+    if path is None:
+        return with_node_rows(own, nodes)
+    graph = splits_of(read_facts(path, reading), nodes).graph
+    if own.nodes is None or graph.nodes is not None:
+        return graph
+    # The model's node table stays in use, so that it need not be given again.
+    both, facts = with_names(own, graph)
+    both, rejected = with_names(both, graph.with_facts(graph.rejected_facts))
+    return both.with_facts(facts, rejected=rejected)

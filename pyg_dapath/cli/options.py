@@ -25,7 +25,7 @@ GraphFile = Annotated[
     Option(metavar="PATH", help="Answer on these facts in place of the model's own, with no refit."),
 ]
 LabelsFile = Annotated[
-    Path | None, file_option(help="A table of id and label, to show and to accept in place of opaque ids.")
+    Path | None, file_option(help="A table of id and label, to add to the model's own labels.")
 ]
 Relations = Annotated[
     list[str] | None, Option("--relation", "-r", metavar="NAME", help="Only this relation. May be repeated.")
@@ -59,11 +59,31 @@ class Format:
 class Reading:
     """How files of facts are read."""
 
+    nodes: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="A table of id, label, description, type and attributes. May be repeated."
+        ),
+    ] = None
     head_column: Annotated[str | None, _column("head")] = None
     relation_column: Annotated[str | None, _column("relation")] = None
     tail_column: Annotated[str | None, _column("tail")] = None
     head_type_column: Annotated[str | None, _column("head type")] = None
     tail_type_column: Annotated[str | None, _column("tail type")] = None
+    label_column: Annotated[str | None, _column("true-or-false")] = None
+    relation_name: Annotated[
+        str | None, Option(metavar="NAME", help="The relation of every row, where no column has it.")
+    ] = None
+    wide: Annotated[bool, Option("--wide", help="Each row is a head, and each column a relation.")] = False
+    wide_relation: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="As --wide, with only this column as a relation. May be repeated."),
+    ] = None
+    column_type: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=TYPE", help="The type of a column's entities. May be repeated."),
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet of facts.")] = None
     header: Annotated[
         bool | None,
         Option("--header/--no-header", help="Whether the facts have a header. Found if not given."),
@@ -82,7 +102,18 @@ class Reading:
             if name.endswith("_column") and column is not None
         }
         delimiter = "\t" if self.delimiter == r"\t" else self.delimiter
-        return columns | {"header": self.header, "delimiter": delimiter, "encoding": self.encoding}
+        types = [assignment.rpartition("=") for assignment in self.column_type or []]
+        if not all(map(all, types)):
+            raise ValueError("--column-type takes COLUMN=TYPE, such as EmployeeID=employee.")
+        return columns | {
+            "relation_name": self.relation_name,
+            "wide": self.wide_relation or self.wide,
+            "column_types": {column: kind for column, _, kind in types} or None,
+            "sheet": self.sheet,
+            "header": self.header,
+            "delimiter": delimiter,
+            "encoding": self.encoding,
+        }
 
 
 def parse_overrides(agent: str, assignments: list[str] | None) -> dict[str, Any]:

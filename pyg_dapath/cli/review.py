@@ -110,7 +110,10 @@ def evaluate(
     learned = set(agent.relations)
     kept = [row for row in rows if row[1] in learned]
     if not kept:
-        raise ValueError(f"{test} has no fact of a relation that the model has learned.")
+        raise ValueError(
+            f"{test} has no fact of a relation that the model has learned. "
+            "If it has no column of relations, give --relation-name."
+        )
     if len(kept) < len(rows):
         say(f"Left out {len(rows) - len(kept):,} of {len(rows):,} rows, whose relations were not learned.")
     result = agents.evaluate(agent, kept, true, side=side, cluster=cluster)
@@ -131,7 +134,7 @@ def _read_test(
     if is_deeppath_task(test):
         return read_deeppath_task(test, encoding=reading.encoding).test, []
     if labelled:
-        return examples_of(read_rows(test, EXAMPLES, reading)), []
+        return examples_of(read_rows(test, EXAMPLES, reading), graph), []
     splits = {split: facts_in(table, graph) for split, table in read_facts(test, reading).items()}
     rows = splits.pop("test" if test.expanduser().is_dir() else "train", None)
     if rows is None:
@@ -157,7 +160,7 @@ def report(
     from pyg_dapath.cli.model import OpenModel
     from pyg_dapath.report.page import write_report
 
-    check_output(output, [model, graph, labels])
+    check_output(output, [model, graph, labels, *(reading.nodes or [])])
     opened = OpenModel(model, graph, labels, reading)
     write_report(
         opened.agent,

@@ -1,29 +1,27 @@
 """Conversion to and from pandas."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from pyg_dapath.graph.io.checks import warn_of_unused_columns
+from pyg_dapath.graph.io.graphs import Nodes, read_nodes, splits_of
+from pyg_dapath.graph.io.reading import read_table
 from pyg_dapath.graph.io.schema import FACTS
-from pyg_dapath.graph.io.table import frame_table
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
-from pyg_dapath.graph.numbering import empty_graph, number_tables
 
 
-def from_pandas(frame: pd.DataFrame, **columns: object) -> KnowledgeGraph:
-    chosen = {role: str(label) for role, label in FACTS.chosen(columns).items()}
-    (graph,) = number_tables([frame_table(frame, FACTS, chosen, "DataFrame")])
-    entities, relations = _categories(frame, "head", "tail"), _categories(frame, "relation")
-    if not (set(graph.entities) <= set(entities) and set(graph.relations) <= set(relations)):
-        return graph
+def from_pandas(frame: pd.DataFrame, nodes: Nodes, **options: Any) -> KnowledgeGraph:
+    # Here a number is a column's label, not its place.
+    roles = [role for role in (*FACTS.words, *FACTS.optional) if options.get(role) is not None]
+    options.update({role: str(options[role]) for role in roles})
+    table = read_table(frame, **options)
+    warn_of_unused_columns([table], options)
     # The columns of to_pandas list every name in the order of its id, even a name with no fact.
-    types = None
-    if graph.entity_types is not None:
-        type_of = dict(zip(graph.entities, graph.entity_types, strict=True))
-        types = [type_of.get(name, "unknown") for name in entities]
-    listed = empty_graph(entities, relations, types)
-    entity_ids, relation_ids = listed.entities.ids(graph.entities), listed.relations.ids(graph.relations)
-    head, relation, tail = graph.facts.T
-    return listed.with_facts(np.stack([entity_ids[head], relation_ids[relation], entity_ids[tail]], axis=1))
+    table = replace(table, order=(_categories(frame, "head", "tail"), _categories(frame, "relation")))
+    return splits_of({"train": table}, read_nodes(nodes, column_types=options.get("column_types"))).graph
 
 
 def _categories(frame: pd.DataFrame, *labels: str) -> list[str]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,27 +13,25 @@ import torch
 from torch import Tensor
 
 from pyg_dapath.graph.index import Index, build_index
-from pyg_dapath.graph.names import Names
+from pyg_dapath.graph.limits import check_edges, check_names
+from pyg_dapath.graph.names import Names, name_of
 
 # The readers and converters import this module, so its methods import them when they are called.
 if TYPE_CHECKING:
     import networkx as nx
     from torch_geometric.data import Data, HeteroData
 
-    from pyg_dapath.graph.io.graphs import ReadOptions
-    from pyg_dapath.graph.io.text import FilePath
+    from pyg_dapath.graph.io.graphs import Files, Nodes, ReadOptions
+    from pyg_dapath.graph.io.table import Table
     from pyg_dapath.graph.nodes import NodeTable
 
 #: (head, relation, tail) names.
 Triple: TypeAlias = tuple[str, str, str]
 
-#: Facts in any form that the library takes: rows of names, ``[n, 3]`` ids, or another graph.
-Facts: TypeAlias = "Iterable[Sequence[object]] | pd.DataFrame | Tensor | KnowledgeGraph"
-
-# The index counts edges in 32 bits, and sorts them by one 64-bit key.
-MAX_FACTS = 2**30 - 1
-MAX_ENTITIES, MAX_RELATIONS = 2**30, 2**20
-MAX_ENTITIES_SQUARED_TIMES_RELATIONS = 2**62
+#: Facts in any form that the library takes: rows of names, ``[n, 3]`` ids, another graph, or a PyG split.
+Facts: TypeAlias = (
+    "Iterable[Sequence[object]] | pd.DataFrame | Tensor | KnowledgeGraph | Table | Data | HeteroData"
+)
 
 
 class KnowledgeGraph:
@@ -63,26 +61,15 @@ class KnowledgeGraph:
         rejected_facts: np.ndarray | None = None,
         confirmed_facts: np.ndarray | None = None,
     ) -> None:
-        for kind, names, most in (
-            ("entities", entities, MAX_ENTITIES),
-            ("relations", relations, MAX_RELATIONS),
-        ):
-            if isinstance(names, Sized) and len(names) > most:
-                raise ValueError(f"A graph holds at most {most:,} {kind}, not {len(names):,}.")
+        check_names(entities, relations)
         self.entities = Names(entities, "entity")
         self.relations = Names(relations, "relation")
         self.entity_types = None if entity_types is None else list(map(str, entity_types))
         if self.entity_types is not None and len(self.entity_types) != self.num_entities:
             raise ValueError(f"Got {len(self.entity_types)} entity types for {self.num_entities} entities.")
-        if edge_type.dim() != 1 or edge_index.shape != (2, len(edge_type)):
-            raise ValueError(
-                "edge_index must have shape [2, n] and edge_type [n], "
-                f"not {list(edge_index.shape)} and {list(edge_type.shape)}."
-            )
-        if len(edge_type) > MAX_FACTS:
-            raise ValueError(f"A graph holds at most {MAX_FACTS:,} facts, not {len(edge_type):,}.")
-        if self.num_entities**2 * self.num_relations > MAX_ENTITIES_SQUARED_TIMES_RELATIONS:
-            raise ValueError("Too large a graph: entities squared times relations must not exceed 2**62.")
+        if nodes is not None and len(nodes) != self.num_entities:
+            raise ValueError(f"Got {len(nodes)} rows of nodes for {self.num_entities} entities.")
+        check_edges(edge_index, edge_type, self.num_entities, self.num_relations)
         self.nodes = nodes
         self.rejected_facts = self.confirmed_facts = np.empty((0, 3), dtype=np.int64)
         facts = torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)
@@ -116,38 +103,40 @@ class KnowledgeGraph:
 
         ``entities`` fixes the order of ids and may add entities with no fact; names that it lacks follow it.
         """
-        names = name_table(triples)
+        from pyg_dapath.graph.fact_rows import fact_table
+        from pyg_dapath.graph.numbering import number_tables
+
         listed = Names([] if entities is None else entities, "entity")
-        ends, found = pd.factorize(np.concatenate([np.array(listed, dtype=object), names[:, [0, 2]].ravel()]))
-        edge_type, relations = pd.factorize(names[:, 1])
-        edge_index = torch.from_numpy(ends[len(listed) :].reshape(-1, 2).T)
-        return cls(edge_index, torch.from_numpy(edge_type), found, relations)
+        return number_tables([fact_table(triples)], listed)[0]
 
     @staticmethod
-    def from_file(path: FilePath, **options: Unpack[ReadOptions]) -> KnowledgeGraph:
-        """Read TSV, CSV, Parquet, N-Triples or Turtle, or the training facts of a folder of splits.
+    def from_file(path: Files, nodes: Nodes = (), **options: Unpack[ReadOptions]) -> KnowledgeGraph:
+        """Read one or more files of facts, or a folder's training facts, and any tables of nodes.
 
-        The header, delimiter and columns are found from the file unless :class:`ReadOptions` give them.
+        The header, delimiter and columns are found from each file unless :class:`ReadOptions` give them.
         """
         from pyg_dapath.graph.io.graphs import read_splits
 
-        return read_splits(path, **options).graph
+        return read_splits(path, nodes, **options).graph
 
     @staticmethod
-    def from_pandas(frame: pd.DataFrame, **columns: object) -> KnowledgeGraph:
-        """Read rows of facts. Name any column with ``head=``, ``relation=``, ``head_type=`` and so on."""
+    def from_pandas(frame: pd.DataFrame, nodes: Nodes = (), **options: Any) -> KnowledgeGraph:
+        """Read rows of facts as :meth:`from_file` does. A column is given by its label."""
         from pyg_dapath.graph.frames import from_pandas
 
-        return from_pandas(frame, **columns)
+        return from_pandas(frame, nodes, **options)
 
     @staticmethod
     def from_networkx(
-        network: nx.Graph, relation: str = "relation", entity_type: str = "entity_type"
+        network: nx.Graph,
+        relation: str | None = None,
+        entity_type: str | None = None,
+        relation_name: str | None = None,
     ) -> KnowledgeGraph:
-        """Read edges and nodes with these attributes. An undirected edge is a fact in each direction."""
+        """Read edges, and the nodes' attributes. An undirected edge is a fact in each direction."""
         from pyg_dapath.graph.networks import from_networkx
 
-        return from_networkx(network, relation, entity_type)
+        return from_networkx(network, relation, entity_type, relation_name)
 
     @staticmethod
     def from_pyg(
@@ -174,13 +163,13 @@ class KnowledgeGraph:
 
     def to_pyg(self) -> Data:
         """``edge_index`` and ``edge_type``, with the names as ``entities`` and ``relations``."""
-        from pyg_dapath.graph.pyg import to_pyg
+        from pyg_dapath.graph.pyg_export import to_pyg
 
         return to_pyg(self)
 
     def to_hetero_data(self) -> HeteroData:
         """A node type for each entity type, with its names as ``entities``."""
-        from pyg_dapath.graph.pyg import to_hetero_data
+        from pyg_dapath.graph.pyg_export import to_hetero_data
 
         return to_hetero_data(self)
 
@@ -211,6 +200,12 @@ class KnowledgeGraph:
         """The facts that were added with :meth:`updated`."""
         return self.names(self.confirmed_facts)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """The label of each entity that has one."""
+        labels = () if self.nodes is None else self.nodes.labels
+        return {name: label for name, label in zip(self.entities, labels, strict=False) if label}
+
     def names(self, facts: np.ndarray) -> list[Triple]:
         """The names of ``[n, 3]`` ids."""
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()]
@@ -222,7 +217,7 @@ class KnowledgeGraph:
         """
         if isinstance(facts, Tensor):
             return self._checked(facts)
-        names = name_table(facts)
+        names = name_table(facts, self)
         look_up = Names.ids if strict else Names.find
         columns = zip((self.entities, self.relations, self.entities), names.T, strict=True)
         return np.stack([look_up(known, column) for known, column in columns], axis=1)
@@ -245,15 +240,27 @@ class KnowledgeGraph:
         other._store(facts, rejected, confirmed)
         return other
 
+    def with_nodes(self, table: Nodes | None = None, *, encoder: str | None = None) -> KnowledgeGraph:
+        """A graph that also has these labels, descriptions, types and attributes.
+
+        Args:
+            table: One or more DataFrames or files, with a column ``id``. A new id adds an entity. With no
+                table, each entity that has no label takes its name as one.
+            encoder: A sentence-transformers model, by name or folder, to turn the text into vectors.
+        """
+        from pyg_dapath.graph.updates import with_nodes
+
+        return with_nodes(self, table, encoder)
+
     def extended(self, entities: Iterable[object] = (), relations: Iterable[object] = ()) -> KnowledgeGraph:
         """A graph that also has these names. New ones come last, so every id keeps its meaning."""
-        entities = list(dict.fromkeys([*self.entities, *map(str, entities)]))
+        entities = list(dict.fromkeys([*self.entities, *map(name_of, entities)]))
         unknown = [""] * (len(entities) - self.num_entities)
         return KnowledgeGraph(
             self.edge_index,
             self.edge_type,
             entities,
-            dict.fromkeys([*self.relations, *map(str, relations)]),
+            dict.fromkeys([*self.relations, *map(name_of, relations)]),
             None if self.entity_types is None else self.entity_types + unknown,
             nodes=None if self.nodes is None else self.nodes.resized(len(entities)),
             rejected_facts=self.rejected_facts,
@@ -297,22 +304,8 @@ def as_graph(graph: KnowledgeGraph | Data | HeteroData) -> KnowledgeGraph:
     return graph if isinstance(graph, KnowledgeGraph) else KnowledgeGraph.from_pyg(graph)
 
 
-def name_table(rows: Facts) -> np.ndarray:
-    """Rows of (head, relation, tail) names as an ``[n, 3]`` array of text."""
-    if isinstance(rows, Tensor | str):
-        raise TypeError(f"Expected rows of (head, relation, tail) names, not a {type(rows).__name__}.")
-    if isinstance(rows, KnowledgeGraph):
-        rows = rows.triples()
-    elif isinstance(rows, pd.DataFrame):
-        named = ["head", "relation", "tail"]
-        rows = (rows[named] if set(named) <= set(rows.columns) else rows).itertuples(index=False, name=None)
-    cells: list[object] = []
-    for number, row in enumerate(rows):
-        if isinstance(row, str) or len(row) != 3:
-            raise ValueError(f"Row {number} is not a (head, relation, tail) triple: {row!r}.")
-        cells.extend(row)
-    table = np.fromiter(cells, dtype=object, count=len(cells))
-    missing = np.flatnonzero(pd.isna(table))
-    if len(missing):
-        raise ValueError(f"Row {missing[0] // 3} has no {('head', 'relation', 'tail')[missing[0] % 3]}.")
-    return np.fromiter(map(str, table), dtype=object, count=len(table)).reshape(-1, 3)
+def name_table(rows: Facts, graph: KnowledgeGraph | None = None) -> np.ndarray:
+    """Each row's (head, relation, tail) as an ``[n, 3]`` array of text, under ``graph``'s names if given."""
+    from pyg_dapath.graph.fact_rows import fact_table, names_of
+
+    return names_of(fact_table(rows), graph)

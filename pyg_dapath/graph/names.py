@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
+from uuid import UUID
 
 import numpy as np
 import torch
@@ -20,11 +22,29 @@ class UnknownNameError(KeyError, ValueError):
         return str(self.args[0])
 
 
+def name_of(value: object) -> str:
+    """The name that a cell or an argument stands for."""
+    if type(value) is str:
+        return value
+    if isinstance(value, Tensor) and value.dim() == 0:
+        value = value.item()
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        # One missing value is enough for pandas to turn a column of ids into floats.
+        if abs(value) > 2 ** (np.finfo(type(value)).nmant + 1):
+            raise ValueError(f"The name {value} is a float that has lost its last digits. Read ids as text.")
+        return str(int(value))
+    if isinstance(value, bytes):
+        with suppress(UnicodeError):
+            return value.decode()
+        return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
+    return str(value)
+
+
 class Names(list[str]):
     """Distinct names, indexed by id. Anything looked up is compared as text."""
 
     def __init__(self, names: Iterable[object], kind: str) -> None:
-        super().__init__(map(str, names))
+        super().__init__(map(name_of, names))
         self.kind = kind
         if len(set(self)) < len(self):
             name, _ = Counter(self).most_common(1)[0]
@@ -35,15 +55,16 @@ class Names(list[str]):
         return {name: position for position, name in enumerate(self)}
 
     def __contains__(self, name: object) -> bool:
-        return str(name) in self._ids
+        return name_of(name) in self._ids
 
     def id(self, name: object) -> int:
         """The id of a name. An unknown name raises an error that lists the nearest ones."""
-        if name not in self:
-            nearest = ", ".join(map(repr, self._nearest(str(name))))
+        name = name_of(name)
+        if name not in self._ids:
+            nearest = ", ".join(map(repr, self._nearest(name)))
             hint = f" Nearest names: {nearest}." if nearest else ""
-            raise UnknownNameError(f"Unknown {self.kind} {str(name)!r}.{hint}")
-        return self._ids[str(name)]
+            raise UnknownNameError(f"Unknown {self.kind} {name!r}.{hint}")
+        return self._ids[name]
 
     def ids(self, names: Iterable[object]) -> np.ndarray:
         """The id of each name."""
@@ -51,7 +72,7 @@ class Names(list[str]):
 
     def find(self, names: Iterable[object]) -> np.ndarray:
         """The id of each name, or -1 where it is unknown."""
-        return np.fromiter((self._ids.get(str(name), -1) for name in names), dtype=np.int64)
+        return np.fromiter((self._ids.get(name_of(name), -1) for name in names), dtype=np.int64)
 
     def checked(self, ids: Tensor) -> np.ndarray:
         """A tensor of ids as an array, if they are all in range."""

@@ -1,33 +1,112 @@
-"""Conversion to and from networkx."""
+"""Conversion to and from networkx, which also reads GraphML."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import networkx as nx
+import pandas as pd
 
+from pyg_dapath.graph.io import headers
+from pyg_dapath.graph.io.graphs import splits_of
+from pyg_dapath.graph.io.reading import read_table
+from pyg_dapath.graph.io.schema import NODES
+from pyg_dapath.graph.io.table import Table, frame_table
+from pyg_dapath.graph.io.text import FormatError, stem
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
+from pyg_dapath.graph.names import name_of
 
 
-def from_networkx(network: nx.Graph, relation: str, entity_type: str) -> KnowledgeGraph:
-    if network.is_multigraph():
-        edges = network.edges(keys=True, data=relation)
-    else:
-        edges = ((head, tail, None, name) for head, tail, name in network.edges(data=relation))
-    triples = []
-    for head, tail, key, name in edges:
-        if name is None and not isinstance(key, str):
-            raise ValueError(f"The edge from {head!r} to {tail!r} has no {relation!r} attribute.")
-        name = key if name is None else name
-        triples.append((head, name, tail))
-        if not network.is_directed():
-            triples.append((tail, name, head))
-    type_of = {str(node): kind for node, kind in network.nodes(data=entity_type)}
-    graph = KnowledgeGraph.from_triples(triples, entities=type_of)
-    untyped = [name for name, kind in type_of.items() if kind is None]
-    if len(untyped) == len(type_of):
-        return graph
-    if untyped:
-        raise ValueError(f"The node {untyped[0]!r} has no {entity_type!r} attribute, though others do.")
-    return KnowledgeGraph(
-        graph.edge_index, graph.edge_type, graph.entities, graph.relations, type_of.values()
+def from_networkx(
+    network: nx.Graph, relation: str | None, entity_type: str | None, relation_name: str | None
+) -> KnowledgeGraph:
+    return splits_of({"train": _table(network, "The network", relation, entity_type, relation_name)}).graph
+
+
+def read_graphml(path: Path, relation: str | int | None, relation_name: str | None) -> Table:
+    try:
+        network = nx.read_graphml(path, force_multigraph=True)
+    except (ParseError, nx.NetworkXError, KeyError, ValueError) as error:
+        raise FormatError(f"{path}: not GraphML that networkx reads ({error}).") from error
+    if relation is None and not any(data for *_, data in network.edges(data=True)):
+        relation_name = relation_name or stem(path)
+    return _table(network, str(path), None if relation is None else str(relation), None, relation_name, False)
+
+
+def _table(
+    network: nx.Graph,
+    source: str,
+    relation: str | None,
+    entity_type: str | None,
+    relation_name: str | None,
+    may_use_keys: bool = True,
+) -> Table:
+    edges = list(network.edges(data=True))
+    frame = pd.DataFrame([data for *_, data in edges], index=range(len(edges)), dtype=object).rename(
+        columns=str
     )
+    columns: dict[str, object] = {"relation_name": relation_name}
+    if relation_name is None:
+        keys = (
+            [key for *_, key in network.edges(keys=True)] if may_use_keys and network.is_multigraph() else []
+        )
+        if relation in (None, "relation") and _are_relations(keys):
+            frame["relation"] = frame.get("relation", pd.Series(keys, dtype=object)).fillna(pd.Series(keys))
+        relation = _relation_attribute(frame, source, relation)
+        for row in frame.index[frame[relation].isna()][:1]:
+            raise FormatError(f"{source}: the edge {edges[row][:2]} has no {relation!r} attribute.")
+        columns = {"relation": relation}
+    kept = [
+        name
+        for name in frame
+        if name == relation or headers.fold(str(name)) in (*headers.NEGATED[0], "label")
+    ]
+    frame = frame[kept].assign(
+        head=[name_of(edge[0]) for edge in edges], tail=[name_of(edge[1]) for edge in edges]
+    )
+    if not network.is_directed():
+        frame = pd.concat([frame, frame.rename(columns={"head": "tail", "tail": "head"})]).sort_index(
+            kind="stable"
+        )
+    table = read_table(frame, **columns)  # type: ignore[arg-type]
+    names = [name_of(node) for node in network]
+    nodes = pd.DataFrame(
+        [data for _, data in network.nodes(data=True)], index=range(len(names)), dtype=object
+    )
+    nodes.insert(0, ":ID", names)
+    chosen = {} if entity_type in (None, "entity_type") else {"type": str(entity_type)}
+    taken = {"relation": table.taken["relation"] if relation_name else f"the attribute {relation!r}"}
+    order = names, list(dict.fromkeys(table.columns["relation"].text()))
+    return replace(
+        table, source=source, taken=taken, nodes=[frame_table(nodes, NODES, chosen, source)], order=order
+    )
+
+
+def _are_relations(keys: list[object]) -> bool:
+    """Keys that are all different and all have a number in them are edge ids."""
+    if not keys or not all(isinstance(key, str) for key in keys):
+        return False
+    return len(set(keys)) < len(keys) or not all(re.search(r"\d", str(key)) for key in keys)
+
+
+def _relation_attribute(frame: pd.DataFrame, source: str, given: str | None) -> str:
+    if not len(frame):
+        frame["relation"] = []
+        return "relation"
+    matches = ([name for name in frame if headers.fold(str(name)) in words] for words in headers.RELATION)
+    found = [name for name in frame if name == given] if given else next(filter(None, matches), [])
+    if len(found) != 1:
+        cause = (
+            f"the edges have no {given!r} attribute"
+            if given
+            else "cannot tell which attribute is the relation"
+        )
+        raise FormatError(
+            f"{source}: {cause}. They have {', '.join(map(repr, frame)) or 'none'}. Choose one with the "
+            "relation option. If all edges have one relation, give it with the relation_name option."
+        )
+    return str(found[0])
 
 
 def to_networkx(graph: KnowledgeGraph) -> nx.MultiDiGraph:

@@ -1,4 +1,4 @@
-"""Conversion to and from PyG. Only training edges become facts."""
+"""Conversion from PyG. Only training edges become facts."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,12 +8,23 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.typing import EdgeType
 
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 from pyg_dapath.graph.names import Names
+from pyg_dapath.graph.node_rows import overlaid
+from pyg_dapath.graph.nodes import NodeTable
 from pyg_dapath.graph.numbering import qualify
+from pyg_dapath.graph.pyg_transforms import (
+    SPLIT_ADVICE,
+    check_directions,
+    training_mask,
+    was_split,
+    without_reversed_copies,
+)
 
-_MASKS = ("{}_mask", "{}_edge_mask", "edge_{}_mask")
+# PyG's name for an edge type that was given none.
+_UNNAMED = "to"
 
 
 def from_pyg(
@@ -34,12 +45,13 @@ def _from_data(
     data: Data, entities: Iterable[object] | None, relations: Iterable[object] | None
 ) -> KnowledgeGraph:
     # RelLinkPredDataset's edge_index has reversed copies, under relation ids of their own.
-    is_presplit = "train_edge_index" in data and "train_edge_type" in data and not _was_split(data)
+    is_presplit = "train_edge_index" in data and "train_edge_type" in data and not was_split(data)
     prefix = "train_" if is_presplit else ""
-    for key in ("edge_index", "edge_type"):
-        if prefix + key not in data:
-            raise ValueError(f"The Data has no {key}. A graph needs edge_index and each edge's relation id.")
-    edge_index, edge_type = data[prefix + "edge_index"].cpu(), data[prefix + "edge_type"].cpu()
+    if prefix + "edge_index" not in data:
+        raise ValueError("The Data has no edge_index.")
+    edge_index = data[prefix + "edge_index"].cpu()
+    is_typed = prefix + "edge_type" in data
+    edge_type = data[prefix + "edge_type"].cpu() if is_typed else torch.zeros_like(edge_index[0])
     if edge_type.dim() == 2:
         edge_type = edge_type.squeeze(1)
     entities = getattr(data, "entities", None) if entities is None else entities
@@ -48,14 +60,46 @@ def _from_data(
     if "num_nodes" in data and len(entities) != data.num_nodes:
         raise ValueError(f"Got {len(entities)} entity names for {data.num_nodes} nodes.")
     edge_types = getattr(data, "_edge_type_names", None) if relations is None else None
+    if not is_typed and len(edge_types or ()) > 1:
+        raise ValueError(
+            "The Data has lost its edge_type. Give the graph as it was before it was transformed."
+        )
+    if "edge_type_index" in data:
+        raise ValueError(f"RandomLinkSplit(key='edge_type') overwrites the relations. {SPLIT_ADVICE}")
     if relations is None:
-        relations = range(len(edge_types) if edge_types else _count(edge_type))
+        relations = range(len(edge_types) if edge_types else _count(edge_type)) if is_typed else [_UNNAMED]
     graph = KnowledgeGraph(edge_index, edge_type, entities, _listed(relations), _entity_types(data))
     facts = torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1).long().numpy()
-    is_training = _training_mask(data, len(facts), may_mask_nodes=True)
+    if not edge_types:
+        check_directions(data, edge_index, edge_type, "The Data", is_suspect=graph.num_relations > 1)
+    is_training = np.ones(len(facts), dtype=bool)
+    for number, kind in enumerate(edge_types or ()):
+        rows = facts[:, 1] == number
+        _check_edge_type(data, edge_index[:, rows], kind, edge_types or ())
+        is_training[rows] = training_mask(data, len(facts), rows)
+    if not edge_types:
+        is_training = training_mask(data, len(facts))
     if not is_training.all():
-        graph = _without_reversed_copies(graph, facts[is_training], facts[~is_training])
-    return _with_relation_names(graph, edge_types) if edge_types else graph
+        graph = without_reversed_copies(graph, facts[is_training], facts[~is_training])
+    graph = _with_relation_names(graph, edge_types) if edge_types else graph
+    return _with_features(graph, {"x": (0, data)})
+
+
+def _with_features(graph: KnowledgeGraph, stores: dict[str, tuple[int, Any]]) -> KnowledgeGraph:
+    """The graph with a column for each store's ``x``, whose rows start at an offset."""
+    columns = {}
+    for name, (offset, store) in stores.items():
+        x = getattr(store, "x", None)
+        if isinstance(x, Tensor) and x.layout == torch.strided and x.numel() and (x != x[:1]).any():
+            values = x.detach().cpu().float().reshape(len(x), -1).numpy()
+            cells = values[:, 0] if values.shape[1] == 1 else list(values)
+            columns[name] = pd.Series(cells, offset + np.arange(len(x)))
+    return overlaid(graph, NodeTable.from_frame(pd.DataFrame(columns, index=range(graph.num_entities))))
+
+
+def _check_edge_type(store: Any, edges: Tensor, kind: EdgeType, kinds: Sequence[EdgeType]) -> None:
+    if kind[0] == kind[2] and not original_of(kind) and kind not in map(original_of, kinds):
+        check_directions(store, edges, torch.zeros_like(edges[0]), f"The edge type {kind}", is_suspect=True)
 
 
 def _listed(names: Iterable[object]) -> list[object]:
@@ -64,10 +108,6 @@ def _listed(names: Iterable[object]) -> list[object]:
 
 def _count(ids: Tensor) -> int:
     return int(ids.max()) + 1 if ids.numel() else 0
-
-
-def _was_split(store: Any) -> bool:
-    return "edge_label_index" in store or "pos_edge_label_index" in store
 
 
 def _entity_types(data: Data) -> list[object] | None:
@@ -79,42 +119,23 @@ def _entity_types(data: Data) -> list[object] | None:
     return [names[kind] if names else kind for kind in _listed(data.node_type)]
 
 
-def _training_mask(store: Any, num_edges: int, may_mask_nodes: bool = False) -> np.ndarray:
-    is_training = np.ones(num_edges, dtype=bool)
-    for split in ("train", "val", "valid", "test"):
-        for key in (key for key in (mask.format(split) for mask in _MASKS) if key in store):
-            mask = store[key].cpu().bool().numpy()
-            if mask.shape == (num_edges,):
-                is_training &= mask if split == "train" else ~mask
-            elif not (may_mask_nodes and "edge" not in key and len(mask) == store.num_nodes):
-                raise ValueError(f"{key} has shape {list(mask.shape)}, but there are {num_edges} edges.")
-    return is_training
-
-
-def _without_reversed_copies(
-    whole: KnowledgeGraph, train: np.ndarray, held_out: np.ndarray
-) -> KnowledgeGraph:
-    """The training facts, less the held-out ones' copies where every edge was stored in both directions."""
-    ids, count = np.arange(whole.num_relations), whole.num_relations
-    # A copy has the same relation id, the next one (as in Entities), or one in the upper half.
-    conventions = [ids] if count % 2 else [ids, ids ^ 1, (ids + count // 2) % count]
-    for copy_of in conventions:
-        copies = np.stack([whole.facts[:, 2], copy_of[whole.facts[:, 1]], whole.facts[:, 0]], axis=1)
-        if whole.contains(copies).all():
-            held_out = np.concatenate([held_out, copies[whole.with_facts(held_out).contains(whole.facts)]])
-            break
-    return whole.with_facts(train[~whole.with_facts(held_out).contains(train)])
-
-
-def _original_of(edge_type: tuple[str, str, str]) -> tuple[str, str, str] | None:
+def original_of(edge_type: EdgeType) -> EdgeType | None:
     """The edge type that ``ToUndirected`` would have made this one from."""
     source, name, target = edge_type
     return (target, name.removeprefix("rev_"), source) if name.startswith("rev_") else None
 
 
-def _with_relation_names(graph: KnowledgeGraph, edge_types: Sequence[tuple[str, str, str]]) -> KnowledgeGraph:
+def relation_name(kind: EdgeType, kinds: Sequence[EdgeType]) -> str:
+    """The middle name, unless it is a placeholder that other edge types have too."""
+    is_shared = kind[1] == _UNNAMED and sum(other[1] == _UNNAMED for other in kinds) > 1
+    return "_".join(kind) if is_shared else kind[1]
+
+
+def _with_relation_names(graph: KnowledgeGraph, edge_types: Sequence[EdgeType]) -> KnowledgeGraph:
     """Turn ids of (source type, relation, target type) into ids of relations, and drop ``rev_*`` copies."""
-    names = [None if _original_of(kind) in edge_types else kind[1] for kind in edge_types]
+    names = [
+        None if original_of(kind) in edge_types else relation_name(kind, edge_types) for kind in edge_types
+    ]
     relation_of, relations = pd.factorize(np.array(names, dtype=object))
     edge_type = torch.from_numpy(relation_of)[graph.edge_type]
     kept = edge_type >= 0
@@ -126,9 +147,19 @@ def _with_relation_names(graph: KnowledgeGraph, edge_types: Sequence[tuple[str, 
 def _from_hetero_data(data: HeteroData, entities: Iterable[object] | None) -> KnowledgeGraph:
     edges = {kind: _training_edges(kind, store) for kind, store in data.edge_items()}
     for kind, store in data.edge_items():
-        original = _original_of(kind)
-        if original in edges and _was_split(store) and not _was_split(data[original]):
+        _check_edge_type(store, store.edge_index.cpu(), kind, list(edges))
+        original = original_of(kind)
+        if original in edges and was_split(store) and not was_split(data[original]):
             edges[original] = edges[kind].flip(0)
+    graph, offsets = hetero_graph(data, edges, entities)
+    stores = {f"{kind} x": (offsets[kind], store) for kind, store in data.node_items()}
+    return _with_features(graph, stores)
+
+
+def hetero_graph(
+    data: HeteroData, edges: dict[EdgeType, Tensor], entities: Iterable[object] | None = None
+) -> tuple[KnowledgeGraph, dict[str, int]]:
+    """The graph of these edges among the data's nodes, and the first id of each node type."""
     names_of = _node_names(data)
     sizes = {kind: len(names) for kind, names in names_of.items()}
     offsets = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
@@ -147,13 +178,13 @@ def _from_hetero_data(data: HeteroData, entities: Iterable[object] | None) -> Kn
     graph = KnowledgeGraph(
         torch.cat(edge_index, dim=1), torch.cat(edge_type), _listed(entities), range(len(edges)), types
     )
-    return _with_relation_names(graph, list(edges))
+    return _with_relation_names(graph, list(edges)), offsets
 
 
-def _training_edges(kind: tuple[str, str, str], store: Any) -> Tensor:
+def _training_edges(kind: EdgeType, store: Any) -> Tensor:
     if "edge_index" not in store or store.edge_index.dim() != 2 or store.edge_index.size(0) != 2:
         raise ValueError(f"The edge type {kind} has no edge_index of shape [2, n].")
-    return store.edge_index.cpu()[:, _training_mask(store, store.edge_index.size(1))]
+    return store.edge_index.cpu()[:, training_mask(store, store.edge_index.size(1))]
 
 
 def _node_names(data: HeteroData) -> dict[str, list[str]]:
@@ -161,7 +192,8 @@ def _node_names(data: HeteroData) -> dict[str, list[str]]:
     stores = dict(data.node_items())
     seen = dict.fromkeys(stores, 0)
     for (source, _, target), store in data.edge_items():
-        for kind, ids in zip((source, target), store.edge_index, strict=True):
+        edges = torch.cat([store[key] for key in store if key.endswith(("edge_index", "label_index"))], dim=1)
+        for kind, ids in zip((source, target), edges, strict=True):
             seen[kind] = max(seen.get(kind, 0), _count(ids))
     names_of: dict[str, list[str]] = {}
     for kind, size in seen.items():
@@ -176,32 +208,3 @@ def _node_names(data: HeteroData) -> dict[str, list[str]]:
             raise ValueError(f"Got {len(names)} entity names for {size} {kind} nodes.")
         names_of[kind] = Names(names, kind)
     return names_of
-
-
-def to_pyg(graph: KnowledgeGraph) -> Data:
-    return Data(
-        edge_index=graph.edge_index.clone(),
-        edge_type=graph.edge_type.clone(),
-        num_nodes=graph.num_entities,
-        entities=list(graph.entities),
-        relations=list(graph.relations),
-        entity_types=None if graph.entity_types is None else list(graph.entity_types),
-    )
-
-
-def to_hetero_data(graph: KnowledgeGraph) -> HeteroData:
-    type_of, types = pd.factorize(
-        np.array(graph.entity_types or ["entity"] * graph.num_entities, dtype=object)
-    )
-    nodes = pd.Series(np.array(graph.entities, dtype=object)).groupby(type_of)
-    local = nodes.cumcount().to_numpy()
-    data = HeteroData()
-    for kind, (_, names) in zip(types, nodes, strict=True):
-        data[kind].num_nodes, data[kind].entities = len(names), names.tolist()
-    head, relation, tail = graph.facts.T
-    keys = pd.DataFrame({"relation": relation, "source": type_of[head], "target": type_of[tail]})
-    for rows in keys.groupby(list(keys)).indices.values():
-        first = rows[0]
-        kind = (types[type_of[head[first]]], graph.relations[relation[first]], types[type_of[tail[first]]])
-        data[kind].edge_index = torch.from_numpy(local[np.stack([head[rows], tail[rows]])])
-    return data

@@ -107,3 +107,13 @@ def test_a_narrow_terminal_wraps_long_names_and_cuts_nothing(dapath, model, monk
     shown = re.sub(r"\x1b\[[\d;]*m", "", shown)
     assert max(map(len, shown.splitlines())) <= 60
     assert "".join(shown.split()).count(LONG) == 2
+
+
+def test_the_models_own_labels_are_used_and_outlast_other_facts(dapath, model, write, facts, monkeypatch):
+    nodes = write("nodes.csv", [("French", "Français")], ("id", "label"))
+    question = "predict", model, "-r", "speaks", "--tail", "Français", "--json"
+    assert dapath(*question, "--graph", facts, "--nodes", nodes).json[0]["tail"] == "French"
+    agent = fitted().with_graph(fitted().graph.with_nodes(nodes))
+    monkeypatch.setattr("pyg_dapath.cli.model.load", lambda _: agent)
+    for more in ([], ["--graph", facts]):
+        assert dapath(*question, *more).json[0]["tail_label"] == "Français"

@@ -144,3 +144,26 @@ def test_the_mwalk_agent_fits_answers_and_reports(dapath, facts):
     assert best["reason"] == agent.suggest(k=1)["reason"][0]
     assert dapath("report", "model.dapath").code == 0
     assert "Unknown setting 'walks'" in dapath("fit", facts, "--agent", "mwalk", "--set", "walks=1").error
+
+
+def test_several_files_nodes_and_false_rows_reach_the_fit(dapath, write, monkeypatch):
+    def stop(_, graph, *args, **named):
+        graphs.append(graph)
+        raise KeyboardInterrupt
+
+    graphs = []
+    monkeypatch.setattr(DAPathAgent, "fit", stop)
+    knows = write("knows.csv", [("a", "b", ""), ("a", "c", "true")], ("source", "target", "negated"))
+    nodes = write("nodes.csv", [("a", "Ada", "person")], ("id", "name", "kind"))
+    result = dapath("fit", knows, write("more.csv", [("b", "r", "c")]), "--nodes", nodes, "--use-names")
+    assert "1 are marked as false" in result.err
+    (graph,) = graphs
+    assert (graph.relations, graph.rejected) == (["knows", "r"], [("a", "knows", "c")])
+    assert (graph.labels, graph.entity_types) == ({"a": "Ada", "b": "b", "c": "c"}, ["person", "", ""])
+    assert "is an input" in dapath("fit", knows, "--nodes", nodes, "-o", nodes).error
+
+    table = write("orders.csv", [(1, 2), (2, 2)], ("OrderID", "ProductID"))
+    assert "pass --wide" in dapath("fit", table).error
+    assert "with --column-type." in dapath("fit", table, "--wide").err
+    dapath("fit", table, "--wide", "--column-type", "OrderID=order", "--column-type", "ProductID=product")
+    assert graphs[-1].entities == ["1", "product:2", "order:2"]

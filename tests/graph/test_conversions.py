@@ -44,7 +44,7 @@ def test_pandas_columns_and_values():
         ("1", "1", "2"),
         ("2", "True", "1"),
     ]
-    with pytest.raises(ValueError, match="is the relation"):
+    with pytest.raises(ValueError, match="relation option"):
         KnowledgeGraph.from_pandas(frame)
     with pytest.raises(ValueError, match="row 2: no tail"):
         KnowledgeGraph.from_pandas(frame.assign(to=[2, None]), relation="how")
@@ -55,11 +55,18 @@ def test_pandas_columns_and_values():
 def test_networkx_attributes():
     network = nx.Graph([(1, 2, {"kind": "near"})])
     assert KnowledgeGraph.from_networkx(network, "kind").triples() == [("1", "near", "2"), ("2", "near", "1")]
-    with pytest.raises(ValueError, match="no 'relation' attribute"):
+    with pytest.raises(ValueError, match="They have 'kind'"):
         KnowledgeGraph.from_networkx(network)
     network.nodes[1]["entity_type"] = "city"
-    with pytest.raises(ValueError, match="node '2' has no 'entity_type'"):
-        KnowledgeGraph.from_networkx(network, "kind")
+    assert KnowledgeGraph.from_networkx(network, relation_name="near").entity_types == ["city", ""]
+
+
+def test_networkx_keys_are_relations_unless_they_are_ids():
+    assert KnowledgeGraph.from_networkx(nx.MultiDiGraph([("a", "b", "knows", {})])).relations == ["knows"]
+    network = nx.MultiDiGraph([("a", "b", "e0", {"label": "knows"}), ("a", "b", "e1", {"label": "likes"})])
+    assert KnowledgeGraph.from_networkx(network).relations == ["knows", "likes"]
+    with pytest.raises(ValueError, match=r"no 'type' attribute\. They have 'label'"):
+        KnowledgeGraph.from_networkx(network, "type")
 
 
 def data_of(facts, **attributes):
@@ -149,7 +156,5 @@ def test_names_can_be_given():
 
 
 def test_other_things_are_refused():
-    with pytest.raises(ValueError, match="no edge_type"):
-        as_graph(Data(edge_index=torch.tensor([[0], [1]])))
     with pytest.raises(TypeError, match="not a list"):
         as_graph(FACTS)

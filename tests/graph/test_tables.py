@@ -27,15 +27,6 @@ def text(pattern="{h},{r},{t}\n"):
     return "".join(pattern.format(h=h, r=r, t=t) for h, r, t in FACTS)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="facts.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 AS_PEOPLE_SAVE = {
     "commas": text(),
     "tabs": text("{h}\t{r}\t{t}\n"),
@@ -95,12 +86,12 @@ def test_unusual_files(save, content, options, expected):
         ("a,r,b\n\nc,,d\n", "line 3: no relation in column 2"),
         ("a,r,b\nc,r,d\ne,r\n", "line 3: no tail"),
         ("a,r\nc,r,d\ne,r,f\n", "line 1: too few cells .* title"),
-        ("".join(f"a{i},b{i},r{i % 2}\n" for i in range(60)), "column 2 has 60 distinct .* column 3 only 2"),
+        ("".join(f"a{i},b{i},r{i % 2}\n" for i in range(60)), "column 2 has 60 distinct"),
         ('head,relation,tail\n"a\nb",r,c\nd,r,\n', "line 4: no tail"),
         ("a,r,b\nc,r,d\ne,r,Acme, Inc.\n", "line 3: 4 cells where 3"),
         ("head,relation,tail,weight\na,b,0.5\n", "line 2: 3 cells where 4"),
         ("a,r,b,0.5\n", "line 1: 4 columns, and no header"),
-        ("Ada Lovelace,Acme Ltd\n", "line 1: no tail"),
+        ("Ada Lovelace,Acme Ltd\nBob,r,Acme\nCy,Acme\n", "line 1: no tail"),
         ("a\nb\n", "line 1: one column"),
         ("head,head,relation,tail\na,b,r,c\n", "line 1: column 1 .* and column 2 .* the head"),
         ("head,relation,weight\na,r,1\n", "line 1: cannot tell which .* is the tail"),
@@ -159,9 +150,9 @@ def test_gzip(save):
         KnowledgeGraph.from_file(save(packed[:-9], "facts.csv.gz"))
 
 
-def test_json_lines_are_not_taken_for_csv(save):
-    with pytest.raises(FormatError, match=r"cannot read \.jsonl"):
-        KnowledgeGraph.from_file(save('{"h": 1, "r": 2, "t": 3}\n', "facts.jsonl"))
+def test_json_is_not_taken_for_csv(save):
+    with pytest.raises(FormatError, match=r"cannot read \.json"):
+        KnowledgeGraph.from_file(save('{"h": 1, "r": 2, "t": 3}\n', "facts.json"))
 
 
 def test_parquet(tmp_path, save):

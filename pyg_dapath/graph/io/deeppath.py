@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pyg_dapath.graph.io.cells import clean
-from pyg_dapath.graph.io.table import read_table
+from pyg_dapath.graph.io.reading import read_table
 from pyg_dapath.graph.io.text import FilePath, FormatError, error_at, read_text
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 from pyg_dapath.graph.task import Example, Task, clean_training, positives

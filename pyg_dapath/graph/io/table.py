@@ -1,31 +1,31 @@
-"""The one reader for every kind of table: facts, queries, labelled examples and labels."""
+"""The columns that were taken from a file or a DataFrame."""
 
-import math
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.io.cells import Grid, read_grid
-from pyg_dapath.graph.io.layout import NO_HEADER_ADVICE, Layout, find_layout
-from pyg_dapath.graph.io.schema import FACTS, Chosen, Schema, describe_column, positions_of
-from pyg_dapath.graph.io.text import FilePath, FormatError, error_at, extension, read_blocks
+from pyg_dapath.graph.io.headers import fold, is_index
+from pyg_dapath.graph.io.schema import Chosen, Schema, describe_column
+from pyg_dapath.graph.io.text import FormatError
+from pyg_dapath.graph.names import name_of
 
-# Some of these would split into three cells a line, and be misread.
-_NOT_TABLES = ".json .jsonl .jsonld .ndjson .nq .ods .owl .pairs .rdf .xls .xlsx .xml .zip .bz2 .xz"
-# With fewer rows than this, a first row unlike the rest is no sign of a header.
-_ROWS_TO_SHOW_A_HEADER = 6
-_MANY_RELATIONS = 50
+_NESTED = (list, dict, set, np.ndarray)
 
 
 class Column(NamedTuple):
-    """Text stored once for each distinct value. Row ``i`` is ``names[codes[i]]``."""
+    """Text that is stored once for many rows. Row ``i`` is ``names[codes[i]]``."""
 
     codes: np.ndarray
     names: np.ndarray
+
+    @staticmethod
+    def constant(name: str, num_rows: int) -> Column:
+        return Column(np.zeros(num_rows, np.int32), np.array([name], dtype=object))
 
     def text(self) -> np.ndarray:
         return self.names[self.codes]
@@ -33,21 +33,42 @@ class Column(NamedTuple):
     def equals(self, name: str) -> np.ndarray:
         return (self.names == name)[self.codes]
 
+    def used(self) -> np.ndarray:
+        """Whether each name is in some row."""
+        return np.bincount(self.codes, minlength=len(self.names)) > 0
+
+    def distinct(self) -> list[str]:
+        return self.names[self.used()].tolist()
+
+    def take(self, rows: np.ndarray) -> Column:
+        return Column(self.codes[rows], self.names)
+
 
 @dataclass(frozen=True)
 class Table:
-    """The columns that were taken from a file or a DataFrame, by role."""
+    """Columns of text, by role."""
 
     source: str
     columns: dict[str, Column]
     taken: dict[str, str]  # where each role was found, such as "column 2 ('Predicate')"
     lines: np.ndarray  # where each row was found
     unit: str = "line"
+    headers: dict[str, str] = field(default_factory=dict)  # of each role, if the table has any
+    others: Sequence[tuple[str, Column | pd.Series]] = ()  # the columns with a header and no role
+    is_false: np.ndarray | None = None  # for each row, if the table says
+    nodes: Sequence[Table] = ()  # what the same source says about its entities
+    order: tuple[Sequence[str], Sequence[str]] = ((), ())  # entities and relations, if the source lists them
+    parts: Sequence[Table] = ()  # one for each file, if there were several
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     def describe(self) -> str:
         """One line that says what was read from where."""
+        count = 0 if self.is_false is None else int(self.is_false.sum())
+        false = f", of which {count:,} are marked as false and left out of the facts" if count else ""
         roles = "".join(f"; {role} from {column}" for role, column in self.taken.items())
-        return f"{self.source}: {len(self.lines):,} rows{roles}"
+        return f"{self.source}: {len(self):,} rows{false}{roles}"
 
     def error(self, row: int, cause: str) -> FormatError:
         return FormatError(f"{self.source}, {self.unit} {self.lines[row]}: {cause}")
@@ -56,108 +77,65 @@ class Table:
         empty = [
             (int(np.argmax(is_empty)), role)
             for role, column in self.columns.items()
-            if role not in schema.may_be_empty and (is_empty := column.equals("")).any()
+            if role in schema.words
+            and role not in schema.may_be_empty
+            and (is_empty := column.equals("")).any()
         ]
         if empty:
             row, role = min(empty, key=lambda found: found[0])
             raise self.error(row, f"no {role} in {self.taken[role]}.")
 
-
-def read_table(
-    path: FilePath,
-    schema: Schema = FACTS,
-    *,
-    header: bool | None = None,
-    delimiter: str | None = None,
-    encoding: str = "utf-8",
-    **columns: str | int | None,
-) -> Table:
-    """Read delimited text, which may be gzipped, or Parquet.
-
-    Args:
-        schema: The kind of table.
-        header: Whether the file has a header. By default it has one if a row names the columns.
-        delimiter: By default a tab, a comma, a semicolon or spaces, whichever the file uses.
-        columns: For any role, such as ``head=``, a column's name or its number, counted from 1.
-    """
-    path = Path(path).expanduser()
-    chosen = schema.chosen(columns)
-    if extension(path) in _NOT_TABLES.split():
-        raise FormatError(f"{path}: cannot read {extension(path)} files. Save it as CSV, TSV or Parquet.")
-    if extension(path) in (".parquet", ".pq"):
-        return frame_table(_read_parquet(path), schema, chosen, str(path))
-    blocks = read_blocks(path, encoding)
-    _, text = next(blocks)
-    layout = find_layout(path, text, schema, chosen, header, delimiter)
-    below_title = (layout.first_line, text.split("\n", layout.first_line - 1)[-1])
-    grid, names = read_grid(path, chain([below_title], blocks), layout.delimiter, layout.width)
-    table = _text_table(path, grid, names, layout, schema)
-    if schema is FACTS and not layout.header:
-        if header is None and _starts_with_a_stranger(table):
-            cause = (
-                "this may be a header, as none of its words is used again. If it is, set the header option."
-            )
-            raise table.error(0, f"{cause} {NO_HEADER_ADVICE}")
-        if "relation" not in chosen:
-            _check_relation_column(table)
-    return table
-
-
-def _text_table(path: Path, grid: Grid, names: np.ndarray, layout: Layout, schema: Schema) -> Table:
-    columns = [Column(codes, names) for codes in grid.codes]
-    is_data = ~np.all([column.equals("") for column in columns], axis=0)
-    if layout.header:
-        # Files that were joined end to end repeat their header.
-        is_data &= ~np.all(list(map(Column.equals, columns, layout.header)), axis=0)
-    if not is_data.any():
-        raise FormatError(f"{path}: no rows below the header.")
-    table = Table(
-        str(path),
-        {role: Column(grid.codes[at][is_data], names) for role, at in layout.positions.items()},
-        {role: describe_column(at, layout.header) for role, at in layout.positions.items()},
-        grid.lines[is_data],
-    )
-    table.check_filled(schema)
-    # A row that lacks a cell may have the rest in the wrong columns. Only a query's unknown may be cut off.
-    optional = any(layout.positions[role] == layout.width - 1 for role in schema.may_be_empty)
-    for row in np.flatnonzero(is_data & (grid.lengths < layout.width - optional))[:1]:
-        cause = f"{grid.lengths[row]} cells where {layout.width} were expected. Which is missing is unclear."
-        raise error_at(path, grid.lines[row], cause)
-    return table
-
-
-def _starts_with_a_stranger(table: Table) -> bool:
-    """Whether the first row alone has a relation of its own, and shares no entity with another row."""
-    head, relation, tail = (table.columns[role] for role in FACTS.words)
-    uses = np.bincount(relation.codes)
-    if len(table.lines) < _ROWS_TO_SHOW_A_HEADER or uses[relation.codes[0]] > 1 or np.sum(uses == 1) > 1:
-        return False
-    ends = [column.names[column.codes[0]] for column in (head, tail)]
-    return not any(column.equals(name)[1:].any() for column in (head, tail) for name in ends)
-
-
-def _check_relation_column(table: Table) -> None:
-    """Catch the order head, tail, relation: a graph has far fewer relations than entities."""
-    counts = {role: len(pd.unique(table.columns[role].codes)) for role in FACTS.words}
-    fewest = min(counts, key=counts.__getitem__)
-    if counts["relation"] > max(_MANY_RELATIONS, 10 * counts[fewest]):
-        raise FormatError(
-            f"{table.source}: {table.taken['relation']} has {counts['relation']:,} distinct values and "
-            f"{table.taken[fewest]} only {counts[fewest]:,}. Choose one with the relation option."
+    def take(self, rows: np.ndarray) -> Table:
+        """The table with only these rows."""
+        rows = np.arange(len(self))[rows]
+        return replace(
+            self,
+            columns={role: column.take(rows) for role, column in self.columns.items()},
+            lines=self.lines[rows],
+            others=[(header, cells.take(rows)) for header, cells in self.others],
+            is_false=None if self.is_false is None else self.is_false[rows],
         )
 
+    def true_rows(self) -> Table:
+        return self if self.is_false is None else self.take(~self.is_false)
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError as error:
-        raise ImportError("Reading Parquet needs pyarrow: pip install pyarrow") from error
-    with path.open("rb") as file:
-        try:
-            # Arrow's own types keep 64-bit ids exact.
-            return parquet.read_table(file).to_pandas(types_mapper=pd.ArrowDtype)
-        except (ArrowException, OSError) as error:
-            raise FormatError(f"{path}: not a whole Parquet file.") from error
+    def with_constant(self, role: str, name: str, origin: str) -> Table:
+        columns = self.columns | {role: Column.constant(name, len(self))}
+        return replace(self, columns=columns, taken=self.taken | {role: origin})
+
+    def column(self, role: str) -> Column:
+        """A role's column, which is blank if the table lacks it."""
+        return self.columns[role] if role in self.columns else Column.constant("", len(self))
+
+    def other_columns(self) -> pd.DataFrame:
+        values = (cells.text() if isinstance(cells, Column) else cells.array for _, cells in self.others)
+        frame = pd.DataFrame(dict(enumerate(values)), index=range(len(self)))
+        return frame.set_axis([header for header, _ in self.others], axis=1)
+
+
+def build_table(
+    source: str,
+    header: Sequence[str],
+    cells: Sequence[Column | pd.Series],
+    positions: dict[str, int],
+    lines: np.ndarray,
+    unit: str,
+) -> Table:
+    """The table whose roles are at these positions among all the columns."""
+    taken = {role: describe_column(at, header) for role, at in positions.items()}
+    return Table(
+        source,
+        {role: as_text(cells[at], role, f"{source}, {taken[role]}") for role, at in positions.items()},
+        taken,
+        lines,
+        unit,
+        {role: header[at] for role, at in positions.items() if header},
+        [
+            (name, cells[at])
+            for at, name in enumerate(header)
+            if at not in positions.values() and not is_index(name) and fold(name) != ":ignore"
+        ],
+    )
 
 
 def frame_table(frame: pd.DataFrame, schema: Schema, chosen: Chosen, source: str) -> Table:
@@ -166,37 +144,54 @@ def frame_table(frame: pd.DataFrame, schema: Schema, chosen: Chosen, source: str
         if level is not None and level not in frame.columns:
             frame = frame.assign(**{str(level): frame.index.get_level_values(str(level))})
     header = [str(label) for label in frame.columns]
-    if not chosen and header == [str(position) for position in range(len(schema.words))]:
-        chosen = dict(zip(schema.words, header, strict=True))
     try:
-        positions = positions_of(schema.match(header, chosen), header, chosen)
+        positions = schema.positions(header, chosen)
     except ValueError as error:
         raise FormatError(f"{source}: {error}") from None
-    table = Table(
-        source,
-        {role: _as_text(frame.iloc[:, at]) for role, at in positions.items()},
-        {role: describe_column(at, header) for role, at in positions.items()},
-        np.arange(1, len(frame) + 1),
-        unit="row",
-    )
-    table.check_filled(schema)
-    return table
+    cells = [frame.iloc[:, at] for at in range(len(header))]
+    return build_table(source, header, cells, positions, np.arange(1, len(frame) + 1), "row")
 
 
-def _as_text(values: pd.Series) -> Column:
-    if values.dtype == object:
+def as_text(values: Column | pd.Series, role: str, where: str) -> Column:
+    if isinstance(values, Column):
+        return values
+
+    def name(cell: object) -> str:
+        if not isinstance(cell, _NESTED):
+            return name_of(cell)
+        if role in ("type", "label", "description") and not isinstance(cell, dict):
+            return "|".join(map(name_of, cell))
+        raise FormatError(f"{where}: {cell!r:.60} is not one name. Give each value a row of its own.")
+
+    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
         # Hashing would take 1, 1.0 and True for one value.
-        values = values.map(_name, na_action="ignore")
+        values = pd.Series([name(cell) for cell in values.tolist()], dtype=object).mask(
+            values.isna().to_numpy()
+        )
     codes, distinct = pd.factorize(values)
     # A missing value has the code -1, which picks the empty name at the end.
-    merged, names = pd.factorize(np.array([*map(_name, distinct.tolist()), ""], dtype=object))
+    merged, names = pd.factorize(np.array([*map(name, distinct.tolist()), ""], dtype=object))
     return Column(merged[codes], names)
 
 
-def _name(value: object) -> str:
-    if isinstance(value, float) and math.isnan(value):
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        # One missing value is enough for pandas to turn a column of ids into floats.
-        return str(int(value))
-    return value.decode() if isinstance(value, bytes) else str(value)
+def joined(tables: Sequence[Table]) -> Table:
+    """The rows of several tables of facts, one after another."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = {}
+    for role in dict.fromkeys(role for table in tables for role in table.columns):
+        parts = [table.column(role) for table in tables]
+        starts = np.cumsum([0, *(len(part.names) for part in parts)])
+        codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
+        columns[role] = Column(codes, np.concatenate([part.names for part in parts]))
+    is_false = [np.zeros(len(table), bool) if table.is_false is None else table.is_false for table in tables]
+    return Table(
+        ", ".join(dict.fromkeys(table.source for table in tables)),
+        columns,
+        {},
+        np.concatenate([table.lines for table in tables]),
+        tables[0].unit,
+        is_false=np.concatenate(is_false),
+        nodes=[nodes for table in tables for nodes in table.nodes],
+        parts=tables,
+    )

@@ -27,6 +27,11 @@ def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def stem(path: Path) -> str:
+    """The name without its extension and ``.gz``."""
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name).stem
+
+
 def read_text(path: Path, encoding: str) -> str:
     """The text of a plain or gzipped file, with ``\\n`` as its only line end."""
     return "".join(block for _, block in read_blocks(path, encoding))

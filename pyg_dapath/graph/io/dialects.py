@@ -1,0 +1,97 @@
+"""How tools' conventions turn the rows of a table into facts."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pyg_dapath.graph.io.headers import fold, id_space
+from pyg_dapath.graph.io.schema import NODES
+from pyg_dapath.graph.io.table import Column, Table, frame_table
+
+TRUE: tuple[str, ...] = ("1", "+1", "1.0", "+", "true", "yes", "t", "y")
+FALSE: tuple[str, ...] = ("0", "-1", "0.0", "-1.0", "-", "false", "no", "f", "n")
+_SAMPLE_ROWS = 100
+
+
+def with_truth(table: Table, is_label_chosen: bool) -> Table:
+    """Mark the rows that are negated, or labelled as false."""
+    columns, taken, is_false = dict(table.columns), dict(table.taken), None
+    for role in [role for role in ("label", "negated") if role in columns]:
+        column, header = columns.pop(role), fold(table.headers.get(role, ""))
+        words = {name: name.strip().lower() for name in column.distinct()}
+        true, false = (TRUE, FALSE) if role == "label" else ((*FALSE, "", "na"), (*TRUE, "not"))
+        is_required = role == "label" and (is_label_chosen or header.isdigit())
+        is_known = {name: word in true + false or not (word or is_required) for name, word in words.items()}
+        if header == "qualifier":
+            false = ("not",)
+        elif not all(is_known.values()):
+            # A column called label may as well hold an edge's caption.
+            if role == "label" and not is_required and not set(false) & set(words.values()):
+                del taken[role]
+                continue
+            row = next(row for row, name in enumerate(column.text()) if not is_known[name])
+            advice = "" if is_required else " Rename the column if it does not say whether a fact is true."
+            cause = f"{column.text()[row]!r} is not one of 1, 0, -1, true, false, yes and no.{advice}"
+            raise table.error(row, f"the {'label' if role == 'label' else 'negation'} {cause}")
+        marked = pd.Index(column.names).isin([name for name in words if words[name] in false])[column.codes]
+        is_false = marked if is_false is None else is_false | marked
+    return replace(table, columns=columns, taken=taken, is_false=is_false)
+
+
+def with_column_types(table: Table, column_types: Mapping[str, str]) -> Table:
+    """Give a column's entities the type that an option or a Neo4j id space names."""
+    for role, typed in (("head", "head_type"), ("tail", "tail_type"), ("entity", "space")):
+        header = table.headers.get(role, "")
+        kind = column_types.get(header) or column_types.get(role) or id_space(header)
+        if kind and role in table.columns:
+            table = table.with_constant(
+                typed, kind, f"{'the header' if id_space(header) else 'an option'} ({kind!r})"
+            )
+    return table
+
+
+def without_node_rows(table: Table, is_sif: bool) -> Table:
+    """APOC lists nodes above its edges, and SIF lists a node with no edge alone on a line."""
+    if is_sif:
+        is_node = table.column("relation").equals("") & table.columns["tail"].equals("")
+        frame = pd.DataFrame({"id": table.columns["head"].take(is_node).text()})
+    elif table.headers.get("head") == "_start" and "_id" in dict(table.others):
+        is_node = table.columns["head"].equals("") & table.columns["tail"].equals("")
+        frame = table.take(is_node).other_columns()
+        # A node's property may have been taken for one of the edges' roles.
+        for role in table.columns.keys() - {"head", "relation", "tail"}:
+            frame[table.headers[role]] = table.columns[role].take(is_node).text()
+    else:
+        return table
+    if not is_node.any():
+        return table
+    nodes = replace(frame_table(frame, NODES, {}, table.source), lines=table.lines[is_node], unit=table.unit)
+    return replace(table.take(~is_node), nodes=[nodes])
+
+
+def without_suffixes(table: Table) -> Table:
+    """Drop a dot that closes each line, and the ``.0`` that pandas writes after ids beside a blank."""
+    for role, other in (("tail", "head"), ("head", "tail")):
+        column = table.columns[role]
+        sample = column.names[column.codes[:_SAMPLE_ROWS]].tolist()
+        if role == "tail" and 2 * sum(name.endswith((" .", ">.")) for name in sample) > len(sample):
+            suffix, needs_proof = r"( +|(?<=[>\"]))\.$", False
+        elif role == "tail" and all(name.endswith(".") for name in sample):
+            suffix, needs_proof = r"\.$", True
+        elif all(re.fullmatch(r"\d+\.0", name) for name in sample):
+            suffix, needs_proof = r"(?<=\d)\.0$", True
+        else:
+            continue
+        cut = Column(
+            column.codes, np.array([re.sub(suffix, "", name) for name in column.names], dtype=object)
+        )
+        # "Acme Inc." and "2.0" are names, unless more of them are found in the other column once cut.
+        known = set(table.columns[other].distinct())
+        if not needs_proof or len(known.intersection(cut.distinct())) > len(
+            known.intersection(column.distinct())
+        ):
+            table = replace(table, columns=table.columns | {role: cut})
+    return table
