@@ -40,6 +40,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
         ("a.sif", "source\tmetaedge\ttarget\na\tr\tb\nb\ts\tc\n"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": "b", "more": [1]}\n\n{"t": "c", "r": "s", "h": "b"}\n'),
         ("a.jsonl", '["a", "r", "b"]\n["b", "s", "c"]\n'),
+        ("a.jsonl", '["a ", "r", "b"]\n["\\u00a0b", "s", "c"]\n'),
         ("a.graphml", GRAPHML),
     ],
 )
@@ -152,6 +153,8 @@ def test_a_column_for_each_relation(save):
     graph = KnowledgeGraph.from_file(path, wide=True)
     assert graph.triples() == [("Q1", "firm", "Q2"), ("Q3", "firm", "Q2"), ("Q3", "town", "Q4")]
     assert graph.labels == {"Q1": "Ada", "Q2": "Acme", "Q3": "Bob"}
+    staff = KnowledgeGraph.from_file(save("id,boss\nx,\ny,1.0\nz,2.0\n"), wide=True)
+    assert staff.triples() == [("y", "boss", "1"), ("z", "boss", "2")]
     lists = pd.DataFrame({"package": ["a", "b"], "needs": [["b", "c"], []]})
     assert KnowledgeGraph.from_pandas(lists, wide=True).triples() == [
         ("a", "needs", "b"),
@@ -199,6 +202,9 @@ def test_xlsx(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         for sheet in ("facts", "copy"):
             pd.DataFrame(rows).to_excel(book, sheet_name=sheet, header=False, index=False)
+        pd.DataFrame([["a", "r", "#N/A"], *FACTS]).to_excel(book, sheet_name="error", index=False)
+    with pytest.raises(FormatError, match="line 2: no tail"):
+        KnowledgeGraph.from_file(path, sheet="error")
     assert KnowledgeGraph.from_file(path, sheet="facts").entities == ["7", "NA", "007", "2020-02-01"]
     with pytest.raises(FormatError, match=r"'facts', 'copy'.* sheet option"):
         KnowledgeGraph.from_file(path)

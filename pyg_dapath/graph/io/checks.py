@@ -36,7 +36,9 @@ def check_first_row(table: Table) -> None:
     uses = np.sum([np.bincount(column.codes, minlength=len(column.names)) for column in columns], axis=0)
     is_stranger = np.all([uses[column.codes[:_SAMPLE_ROWS]] == 1 for column in columns], axis=0)
     stands_out = (is_word[0] & ~is_word[1:].any(axis=0)).any()
-    is_rare = len(table) >= _ENOUGH_ROWS and is_stranger.mean() < 0.5
+    # Strangers are common in a table with a row for each entity, and its header is one of them.
+    may_be_wide = is_stranger.mean() < 0.5 and columns[0].used().sum() > 0.9 * len(table)
+    is_rare = len(table) >= _ENOUGH_ROWS and (is_stranger.sum() == 1 or may_be_wide)
     if is_stranger[0] and (stands_out or is_rare or len(columns) == 2):
         raise table.error(
             0,

@@ -58,7 +58,9 @@ def without_node_rows(table: Table, is_sif: bool) -> Table:
     if is_sif:
         is_node = table.column("relation").equals("") & table.columns["tail"].equals("")
         frame = pd.DataFrame({"id": table.columns["head"].take(is_node).text()})
-    elif table.headers.get("head") == "_start" and "_id" in dict(table.others):
+    elif fold(table.headers.get("head", "")) == ":start_id" and ":id" in (
+        fold(name) for name, _ in table.others
+    ):
         is_node = table.columns["head"].equals("") & table.columns["tail"].equals("")
         frame = table.take(is_node).other_columns()
         # A node's property may have been taken for one of the edges' roles.
@@ -68,30 +70,40 @@ def without_node_rows(table: Table, is_sif: bool) -> Table:
         return table
     if not is_node.any():
         return table
-    nodes = replace(frame_table(frame, NODES, {}, table.source), lines=table.lines[is_node], unit=table.unit)
+    nodes = replace(
+        without_points(frame_table(frame, NODES, {}, table.source)),
+        lines=table.lines[is_node],
+        unit=table.unit,
+    )
     return replace(table.take(~is_node), nodes=[nodes])
 
 
-def without_suffixes(table: Table) -> Table:
-    """Drop a dot that closes each line, and the ``.0`` that pandas writes after ids beside a blank."""
-    for role, other in (("tail", "head"), ("head", "tail")):
-        column = table.columns[role]
-        sample = column.names[column.codes[:_SAMPLE_ROWS]].tolist()
-        if role == "tail" and 2 * sum(name.endswith((" .", ">.")) for name in sample) > len(sample):
-            suffix, needs_proof = r"( +|(?<=[>\"]))\.$", False
-        elif role == "tail" and all(name.endswith(".") for name in sample):
-            suffix, needs_proof = r"\.$", True
-        elif all(re.fullmatch(r"\d+\.0", name) for name in sample):
-            suffix, needs_proof = r"(?<=\d)\.0$", True
-        else:
-            continue
-        cut = Column(
-            column.codes, np.array([re.sub(suffix, "", name) for name in column.names], dtype=object)
-        )
-        # "Acme Inc." and "2.0" are names, unless more of them are found in the other column once cut.
-        known = set(table.columns[other].distinct())
-        if not needs_proof or len(known.intersection(cut.distinct())) > len(
-            known.intersection(column.distinct())
-        ):
-            table = replace(table, columns=table.columns | {role: cut})
+def without_closing_dots(table: Table) -> Table:
+    """Drop a dot that closes each line, as in N-Triples."""
+    tail = table.columns["tail"]
+    sample = tail.names[tail.codes[:_SAMPLE_ROWS]].tolist()
+    is_apart = 2 * sum(name.endswith((" .", ">.")) for name in sample) > len(sample)
+    if not (is_apart or all(name.endswith(".") for name in sample)):
+        return table
+    cut = _without(tail, r'( +|(?<=[>"]))\.$' if is_apart else r"\.$")
+    # "Acme Inc." is a name, unless more tails are found among the heads once they are cut.
+    heads = set(table.columns["head"].distinct())
+    if is_apart or len(heads.intersection(cut.distinct())) > len(heads.intersection(tail.distinct())):
+        return replace(table, columns=table.columns | {"tail": cut})
     return table
+
+
+def without_points(table: Table) -> Table:
+    """Drop the ``.0`` that pandas writes after every id of a column that had a blank."""
+    columns = dict(table.columns)
+    for role in columns.keys() & {"head", "tail", "entity"}:
+        column = columns[role]
+        if len(table) and re.fullmatch(r"(\d+\.0)?", column.names[column.codes[0]]):
+            names = set(column.distinct()) - {""}
+            if len(names) > 1 and all(re.fullmatch(r"\d+\.0", name) for name in names):
+                columns[role] = _without(column, r"\.0$")
+    return replace(table, columns=columns)
+
+
+def _without(column: Column, suffix: str) -> Column:
+    return Column(column.codes, np.array([re.sub(suffix, "", name) for name in column.names], dtype=object))

@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
+from pyg_dapath.graph.io.cells import clean
 from pyg_dapath.graph.io.delimited import text_table
 from pyg_dapath.graph.io.schema import Chosen, Schema
 from pyg_dapath.graph.io.table import Table, frame_table
@@ -84,7 +85,12 @@ def _read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
             raise error_at(path, number, "every line must be an object, or every line a list.")
     if not rows:
         raise FormatError(f"{path}: no rows.")
-    return pd.DataFrame(rows, dtype=object)
+    frame = pd.DataFrame(rows, dtype=object)
+    # Column by column, as DataFrame.map would turn long ids beside a blank into floats.
+    cleaned = {
+        name: [clean(cell) if isinstance(cell, str) else cell for cell in frame[name]] for name in frame
+    }
+    return pd.DataFrame(cleaned, dtype=object)
 
 
 def _read_sheet(path: Path, sheet: str | None) -> str:
@@ -102,7 +108,9 @@ def _read_sheet(path: Path, sheet: str | None) -> str:
         listed = ", ".join(map(repr, filled))
         raise FormatError(f"{path}: its sheets are {listed}. Choose one with the sheet option.")
 
-    def text(cell: object) -> str:
+    def text(cell: Any) -> str:
+        if pd.isna(cell):  # An error, such as #N/A.
+            return ""
         return name_of(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
 
     return (

@@ -19,7 +19,7 @@ def fold(cell: str) -> str:
     # rdfs:label and dc:type are ordinary words.
     if keyword and (keyword[1].isupper() or keyword[2] or cell.startswith(":")):
         return f":{keyword[1].lower()}"
-    return _APOC.get(cell) or re.sub(r"[\W_]", "", attribute_name(cell).casefold())
+    return _APOC.get(cell.lower()) or re.sub(r"[\W_]", "", attribute_name(cell).casefold())
 
 
 def attribute_name(cell: str) -> str:

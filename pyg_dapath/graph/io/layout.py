@@ -35,7 +35,7 @@ def find_layout(
     samples = {candidate: sample_rows(path, text, candidate) for candidate in delimiter or "\t,; "}
     if header is not False and (layout := _find_header(path, samples, schema, chosen)):
         line = text.split("\n", layout.first_line)[layout.first_line - 1]
-        is_kgtk = {"node1", "label", "node2"} <= set(line.split("\t"))
+        is_kgtk = {"node1", "label", "node2"} <= {cell.strip().lower() for cell in line.split("\t")}
         return layout._replace(split=split_kgtk) if is_kgtk else layout
     if extension(path) == ".sif" and not (header or chosen):
         positions = {"head": 0, "relation": 1, "tail": 2}

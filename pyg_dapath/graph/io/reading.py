@@ -50,6 +50,8 @@ def read_table(
         path = Path(source).expanduser()
         read = partial(read_cells, path, header=header, delimiter=delimiter, encoding=encoding, sheet=sheet)
     table = read(schema, chosen)
+    if table.unit == "line":
+        table = dialects.without_points(table)
     if schema not in (FACTS, EDGES):
         table.check_filled(schema)
         if schema is WIDE:
@@ -61,8 +63,8 @@ def read_table(
     table.check_filled(schema)
     if not table.headers and header is None and not is_sif:
         checks.check_first_row(table)
-    if path is not None and table.unit == "line":
-        table = dialects.without_suffixes(table)
+    if table.unit == "line":
+        table = dialects.without_closing_dots(table)
     if relation_name is not None:
         table = table.with_constant("relation", relation_name, f"an option ({relation_name!r})")
     elif "relation" not in table.columns:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyg_dapath.graph.io.checks import warn_of_shared_numbers
-from pyg_dapath.graph.io.dialects import with_column_types
+from pyg_dapath.graph.io.dialects import with_column_types, without_points
 from pyg_dapath.graph.io.headers import fold
 from pyg_dapath.graph.io.schema import NODES
 from pyg_dapath.graph.io.table import Column, Table, as_text, frame_table, joined
@@ -20,7 +20,9 @@ def melted(table: Table, relations: bool | Sequence[str], column_types: Mapping[
     """A fact for each filled cell of these columns. The other columns describe the heads."""
     head, names = table.headers["head"], [name for name, _ in table.others]
     # SPARQL's results have a townLabel for a town.
-    labels = {name: f"{name}Label" for name in [head, *names] if f"{name}Label" in names}
+    labels = {
+        name: other for name in [head, *names] for other in names if fold(other) == f"{fold(name)}label"
+    }
     if isinstance(relations, bool):
         relations = [
             name for name in names if name not in labels.values() and fold(name) not in _ABOUT_THE_HEAD
@@ -38,6 +40,7 @@ def melted(table: Table, relations: bool | Sequence[str], column_types: Mapping[
             tails = cells_of[name] = as_text(cells, "tail", f"{table.source}, {name!r}")
             part = replace(table, others=(), headers={"head": head, "tail": name}).take(rows)
             part = replace(part, columns=part.columns | {"tail": tails}).take(~tails.equals(""))
+            part = without_points(part) if table.unit == "line" else part
             parts.append(with_column_types(part.with_constant("relation", name, ""), column_types))
             warn_of_shared_numbers(parts[-1])
     others = table.other_columns()
@@ -69,4 +72,5 @@ def _nodes(table: Table, header: str, entities: Column, attributes: pd.DataFrame
     nodes = replace(
         frame_table(attributes, NODES, {"entity": 1}, table.source), lines=table.lines, unit=table.unit
     )
-    return nodes.take(~entities.equals(""))
+    nodes = nodes.take(~entities.equals(""))
+    return without_points(nodes) if table.unit == "line" else nodes
