@@ -1,0 +1,87 @@
+"""Find columns that were copied from a relation. They answer its held-out facts, and no missing one."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.rules.links.base import IS_NAMED, Links
+
+# Nearly every entity with a value has the fact, and few of those that lack the fact have a value.
+_MIN_SHARE_WITH_FACT, _MAX_SHARE_WITH_VALUE = 0.9, 0.2
+# The values give most of their entities' facts.
+_MIN_SHARE_GIVEN = 0.75
+# A value gives an entity that it does not name if nearly all others with that value have that fact too.
+_MIN_AGREEMENT = 0.9
+# An entity is like those with the fact if one of its other relations goes with the fact this often.
+_MIN_LIKENESS = 0.25
+_MAX_FACTS_COMPARED = 20_000
+
+
+def restating_columns(graph: KnowledgeGraph, links: Links) -> dict[int, set[str]]:
+    """For each relation that has any, the columns that give its facts and are blank where it lacks them."""
+    if graph.nodes is None:
+        return {}
+    head, relation, tail = graph.facts.T
+    source, target = np.append(head, tail), np.append(tail, head)
+    edge_type = np.append(2 * relation, 2 * relation + 1)
+    has = _indicator(edge_type, source, (2 * graph.num_relations, graph.num_entities))
+    found = defaultdict(set)
+    for name, column in graph.nodes.columns.items():
+        if column.kind not in ("text", "category", "categories"):
+            continue
+        is_filled = np.bincount(column.rows, minlength=graph.num_entities) > 0
+        for directed in np.flatnonzero(has @ is_filled >= _MIN_SHARE_WITH_FACT * is_filled.sum()).tolist():
+            lacking = _lacking(graph, has, directed, is_filled)
+            if not lacking.any() or is_filled[lacking].mean() > _MAX_SHARE_WITH_VALUE:
+                continue
+            is_own = (edge_type == directed) & is_filled[source]
+            if (
+                _share_given(links, name, source[is_own], target[is_own], graph.num_entities)
+                >= _MIN_SHARE_GIVEN
+            ):
+                found[directed // 2].add(name)
+    return dict(found)
+
+
+def _lacking(graph: KnowledgeGraph, has: csr_array, directed: int, is_filled: np.ndarray) -> np.ndarray:
+    """Whether each entity lacks the directed relation, though it is like those that have it."""
+    has_fact = has[[directed]].toarray()[0] > 0
+    is_telling = has @ has_fact >= _MIN_LIKENESS * has.sum(axis=1)
+    is_alike = (has.T @ is_telling > 0) | (has.sum(axis=0) == 0)
+    if graph.entity_types is not None:
+        types = pd.Series(graph.entity_types)
+        is_alike &= types.isin(types[has_fact].unique()).to_numpy()
+    return (is_alike | is_filled) & ~has_fact
+
+
+def _share_given(
+    links: Links, column: str, source: np.ndarray, target: np.ndarray, num_entities: int
+) -> float:
+    """The share of these facts whose target is given by one of their source's values."""
+    shape = num_entities, num_entities + len(links.values)
+    entity, link_type, value = links.edges.T
+    is_name = (np.array(links.types) == IS_NAMED)[link_type]
+    is_own = (
+        np.array([column in columns for columns in links.columns])[link_type]
+        & ~is_name
+        & (value >= num_entities)
+    )
+    values, names = (_indicator(entity[mask], value[mask], shape) for mask in (is_own, is_name))
+    # For each target and value, how many of the value's entities have a fact with that target.
+    agreeing = _indicator(target, source, (num_entities, num_entities)) @ values
+    holders = values[np.unique(source)].sum(axis=0)
+    sample = slice(None, None, len(source) // _MAX_FACTS_COMPARED + 1)
+    source, target = source[sample], target[sample]
+    fact, value = values[source].nonzero()
+    if not len(fact):
+        return 0.0
+    others = holders[value] - 1
+    is_implied = (others > 0) & (agreeing[target[fact], value] - 1 >= _MIN_AGREEMENT * others)
+    return len(np.unique(fact[is_implied | (names[target[fact], value] > 0)])) / len(source)
+
+
+def _indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape).sign()
