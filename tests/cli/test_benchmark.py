@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from pyg_dapath import DAPathAgent
 from pyg_dapath.cli import main
-from pyg_dapath.datasets import NELL995, Inductive
+from pyg_dapath.datasets import NELL995, CoDEx, Inductive
 
 
 def run(capsys, *arguments):
@@ -47,3 +48,17 @@ def test_mwalk_is_shown_beside_its_poster(benchmark, capsys):
     code, out, _ = run(capsys, "nell-995", "--preset", "fast", *choices)
     assert code == 0
     assert any(line.split()[:2] == ["PG-Walk", "0.889"] for line in out.splitlines())
+
+
+@pytest.mark.skipif(not hasattr(DAPathAgent, "check"), reason="the agent cannot check facts")
+def test_codex_with_nodes_reports_accuracy_on_hard_negatives(benchmark, capsys, tmp_path):
+    benchmark(CoDEx, "s")
+    code, out, _ = run(capsys, "codex-s", "--preset", "fast", "--nodes", "--json", tmp_path / "r.json")
+    results = json.loads((tmp_path / "r.json").read_text())
+    assert code == 0 and results["nodes"] and results["runs"][0]["overall"]["accuracy"] > 0.75
+    assert "With the node table" in out and "(published: 0.843)" in out
+
+
+def test_an_encoder_needs_a_node_table(benchmark, capsys):
+    code, _, error = run(capsys, "umls", "--encoder", "any")
+    assert code == 1 and "UMLS has no node table" in error
