@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,26 +13,29 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-import pyg_dapath.agents.tables as tables
+from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
-from pyg_dapath.agents.progress import progress_bars
+from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
-from pyg_dapath.agents.supervision import supervise
-from pyg_dapath.agents.vocabulary import Vocabulary
-from pyg_dapath.arrays import join, places, split_by, take
+from pyg_dapath.agents.supervision import supervise, usable_links
+from pyg_dapath.agents.vocabulary import Vocabulary, of_types
+from pyg_dapath.arrays import join, places, take
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.checks import checked_device
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
-from pyg_dapath.graph.directions import Side, is_inverse, relation_of
+from pyg_dapath.graph.directions import Side, edges_from, is_inverse, relation_of
+from pyg_dapath.inference.asking import best, best_known, judge, known_answers, score_all
 from pyg_dapath.inference.model import EntityTypes, Event, Model
 from pyg_dapath.inference.predictor import Predictor
-from pyg_dapath.inference.suggest import find_suggestions
+from pyg_dapath.inference.suggest import Request, find_suggestions
+from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.kernels.queries import open_queries
 from pyg_dapath.parallel import entry_point
-from pyg_dapath.rules.path_graph import PathGraph
+from pyg_dapath.rules.links import Links, derive_links
+from pyg_dapath.rules.path_graph import PathGraph, links_of_types, settled_facts
 from pyg_dapath.training.checkpoint import Checkpoint
 from pyg_dapath.training.context import Callback
 from pyg_dapath.training.embeddings import Embeddings
@@ -64,7 +68,7 @@ class Agent(ABC):
         **settings: Any,
     ) -> None:
         self.preset, self.seed, self.device = preset, whole_number(seed, "seed"), checked_device(device)
-        self.settings: SharedSettings = settings_of(self.kind, preset, settings)
+        self._settings = settings_of(self.kind, preset, settings)
 
     @abstractmethod
     def _path_finder(self, embeddings: Embeddings | None) -> PathFinder:
@@ -112,7 +116,15 @@ class Agent(ABC):
             graph.num_entities,
             graph.entity_types,
         ]
-        inputs += [graph.facts, *supervision, *(x.cpu().numpy() for x in vectors or ())]
+        links = usable_links(graph)
+        inputs += [
+            graph.facts,
+            links.types,
+            len(links.values),
+            links.edges,
+            *supervision,
+            *(x.cpu().numpy() for x in vectors or ()),
+        ]
         find_paths, pieces = self._path_finder(vectors), Checkpoint(checkpoint, inputs)
         with (
             spread_over(cluster) as spread,
@@ -132,17 +144,15 @@ class Agent(ABC):
                 "checkpoint": pieces,
                 "spread": spread,
             }
-            predictor = fit(graph, supervision, find_paths, self.settings, **how, callback=report)
-        self._fitted, self._checkpoint = (predictor, Vocabulary(predictor.model, graph)), pieces
+            predictor = fit(graph, links, supervision, find_paths, self.settings, **how, callback=report)
+        self._fitted, self._checkpoint = (predictor, Vocabulary(predictor.model, graph, links)), pieces
         return self
 
-    def _attach(self, model: Model, graph: KnowledgeGraph) -> None:
-        names = Vocabulary(model, graph)
-        paths, types = (
-            PathGraph.of(names.renumbered(), model.merged_type),
-            EntityTypes.of(graph, model.entity_types),
-        )
-        self._fitted = Predictor(model, paths, types, self.settings), names
+    def _attach(self, model: Model, graph: KnowledgeGraph, links: Links) -> None:
+        names = Vocabulary(model, graph, links)
+        own = names.renumbered()
+        paths, types = PathGraph.of(own, model.merged_type, links), EntityTypes.of(graph, model.entity_types)
+        self._fitted = Predictor(model, paths, types, self.settings, settled_facts(own, paths)), names
 
     def _require_fit(self) -> tuple[Predictor, Vocabulary]:
         if self._fitted is None:
@@ -158,6 +168,27 @@ class Agent(ABC):
         return self._require_fit()[1]
 
     @property
+    def settings(self) -> Any:
+        """The preset with its overrides. Those that only answering reads may be replaced after the fit."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: SharedSettings) -> None:
+        self._settings = settings
+        if self._fitted is not None:
+            old, names = self._fitted
+            self._fitted = Predictor(old.model, old.graph, old.types, settings, old.settled), names
+
+    @property
+    def missing_share(self) -> float | None:
+        """The share of all true facts that the graph lacks, or ``None`` for what was learned. Settable."""
+        return self.settings.missing_share
+
+    @missing_share.setter
+    def missing_share(self, share: float | None) -> None:
+        self.settings = replace(self.settings, missing_share=share)
+
+    @property
     def graph(self) -> KnowledgeGraph:
         """The facts that answers are drawn from."""
         return self._names.graph
@@ -170,8 +201,8 @@ class Agent(ABC):
 
     @property
     def quality(self) -> pd.DataFrame:
-        """For each relation, the filtered MRR on held-out facts beside that of the most frequent answers."""
-        return tables.quality(self._predictor.model)
+        """For each relation, its filtered MRR on held-out facts, beside that of two simple methods."""
+        return quality_table(self._predictor.model)
 
     @property
     def history(self) -> list[Event]:
@@ -187,31 +218,60 @@ class Agent(ABC):
         k: int = 10,
         *,
         candidates: Iterable[object] | None = None,
+        types: Iterable[object] | None = None,
         include_known: bool = False,
         max_paths: int = 5,
     ) -> Answers:
         """The ``k`` best tails of a head, or heads of a tail, each with its weightiest paths.
 
+        Given both ends and no relation, it ranks the relations that could join them, by probability.
+
         Args:
             candidates: Rank only these entities. Their ``share`` is still a share of all entities.
+            types: Rank only entities of these types.
             include_known: Also rank the answers that the graph holds, each scored as if it were hidden.
             max_paths: The most paths shown for one answer.
         """
-        if relation is None or (head is None) == (tail is None):
-            raise ValueError("Give a relation, and exactly one of head and tail.")
-        predictor, k = self._predictor, whole_number(k, "k")
-        edge_type = self._names.edge_type(relation, "head" if head is None else "tail")
-        start = self._names.entity(tail if head is None else head)
-        known = predictor.known_answers(edge_type, start)
+        if (head is None) + (relation is None) + (tail is None) != 1:
+            raise ValueError(
+                "Give a relation and exactly one of head and tail, or both ends and no relation."
+            )
+        (predictor, names), k = self._require_fit(), whole_number(k, "k")
+        max_paths, wanted = whole_number(max_paths, "max_paths"), of_types(self.graph, types)
+        if relation is None:
+            if candidates is not None or types is not None:
+                raise ValueError("candidates and types narrow entities, and here a relation is asked for.")
+            return self._predict_relation(names.entity(head), names.entity(tail), k, include_known, max_paths)
+        edge_type = names.edge_type(relation, "head" if head is None else "tail")
+        start, parts = names.entity(tail if head is None else head), []
         if candidates is None:
-            parts = [predictor.predict(open_queries(edge_type, np.array([start])), k=k)]
-            listed = predictor.best_known(edge_type, start, k) if include_known else known[:0]
+            among = None if wanted is None else predictor.of(edge_type).among(wanted)
+            parts.append(predictor.predict(open_queries(edge_type, np.array([start])), k=k, among=among))
+            listed = best_known(predictor, edge_type, start, k) if include_known else np.empty(0, np.int64)
         else:
-            parts, listed = [], np.setdiff1d(self._names.entities(candidates), [] if include_known else known)
-        predictions = join([*parts, predictor.judge(edge_type, np.full(len(listed), start), listed)])
-        predictions = take(predictions, np.argsort(-predictions.score, kind="stable")[:k])
-        return tables.answers(
-            *self._require_fit(), edge_type, start, predictions, whole_number(max_paths, "max_paths")
+            listed = np.unique(names.entities(candidates))
+            is_settled = has_edge(predictor.settled, *edges_from(start, edge_type, listed).T)
+            listed = listed[
+                ~is_settled | (include_known & np.isin(listed, known_answers(predictor, edge_type, start)))
+            ]
+        listed = listed if wanted is None else listed[wanted[listed]]
+        if len(listed) > k:
+            scores = judge(predictor, edges_from(start, edge_type, listed), probabilities=False).score
+            listed = listed[np.sort(np.argsort(-scores, kind="stable")[:k])]
+        found = join([*parts, judge(predictor, edges_from(start, edge_type, listed))])
+        found = take(found, np.argsort(-found.score, kind="stable")[:k])
+        return answers_to(predictor, names, edge_type, start, found, max_paths)
+
+    def _predict_relation(self, head: int, tail: int, k: int, include_known: bool, max_paths: int) -> Answers:
+        predictor, names = self._require_fit()
+        edges = edges_from(head, np.array([names.edge_type(name) for name in self.relations]), tail)
+        chance = judge(predictor, edges, shares=False).probability
+        is_open = (chance > 0) & (include_known | ~has_edge(predictor.graph.original, *edges.T))
+        edges = edges[is_open][np.argsort(-chance[is_open], kind="stable")[:k]]
+        found = judge(predictor, edges)
+        return Answers(
+            answers_to(predictor, names, each, head, take(found, [i]), max_paths)[0]
+            for i, each in enumerate(edges[:, 1].tolist())
         )
 
     @entry_point
@@ -221,24 +281,39 @@ class Agent(ABC):
         """One fact as an answer for its ``side``. A fact of the graph is explained as if it were hidden."""
         edge_type = self._names.edge_type(relation, side)
         start, end = map(self._names.entity, (tail, head) if side == "head" else (head, tail))
-        predictions = self._predictor.judge(edge_type, np.array([start]), np.array([end]))
-        return tables.answers(
+        predictions = judge(self._predictor, edges_from(start, edge_type, [end]))
+        return answers_to(
             *self._require_fit(), edge_type, start, predictions, whole_number(max_paths, "max_paths")
         )[0]
 
     @entry_point
-    def predict_many(self, queries: Queries, k: int = 10, paths: bool = False) -> pd.DataFrame:
+    def predict_many(
+        self,
+        queries: Queries,
+        k: int = 10,
+        paths: bool = False,
+        *,
+        probabilities: bool = True,
+        cluster: str | None = None,
+    ) -> pd.DataFrame:
         """The ``k`` best answers to each of many questions, one to a row.
 
         A question is ``(head, relation, None)``, ``(None, relation, tail)``, ``(head, relation)``, or a
         dictionary or a table's row with those names. The ``query`` column counts them from 0.
+
+        A probability takes a question from the answer's end too. For a large ``k``, ``probabilities=False``
+        is many times quicker, and leaves that column out.
         """
-        asked, k = parse_queries(queries), whole_number(k, "k")
+        asked, k = parse_queries(queries, self.graph), whole_number(k, "k")
         type_of = lru_cache(None, typed=True)(self._names.edge_type)
         edge_types = np.array([type_of(relation, side) for _, relation, side in asked], np.int64)
         starts = self.graph.entities.ids(start for start, _, _ in asked)
-        found = self._predictor.best(edge_types, starts, k)
-        table = tables.facts(*self._require_fit(), edge_types[found.query], starts[found.query], found, paths)
+        with working("questions", cluster) as spread:
+            found = best(self._predictor, edge_types, starts, k, probabilities, spread)
+        edges = edges_from(starts[found.query], edge_types[found.query], found.entity)
+        table = facts_table(self._predictor, self._names, edges, found, paths)
+        if not probabilities:
+            del table["probability"]
         table.insert(0, "query", found.query)
         table.insert(1, "rank", 1 + places(found.query))
         table.insert(2, "entity", self._names.entity_names.take(found.entity))
@@ -250,27 +325,52 @@ class Agent(ABC):
         relations: Iterable[object] | None = None,
         heads: Iterable[object] | None = None,
         k: int = 100,
+        tails: Iterable[object] | None = None,
+        min_probability: float | None = None,
         *,
+        types: Iterable[object] | None = None,
         cluster: str | None = None,
     ) -> pd.DataFrame:
-        """The ``k`` likeliest missing facts, of all relations and heads or of some, with their paths.
+        """The ``k`` likeliest missing facts, with their paths. A symmetric or mirrored pair is listed once.
 
-        ``cluster`` is the address of a Ray cluster to share the search among.
+        Args:
+            relations: Only facts of these relations; ``heads`` and ``tails`` narrow their ends.
+            min_probability: Leave out the facts below it.
+            types: Only tails of these types.
+            cluster: The address of a Ray cluster to share the search among.
         """
-        edge_types = [
-            self._names.edge_type(name, "tail")
-            for name in (self.relations if relations is None else listed_names(relations))
-        ]
-        starts = None if heads is None else np.unique(self._names.entities(heads))
-        with spread_over(cluster) as spread:
-            found = find_suggestions(
-                self._predictor, sorted(set(edge_types)), starts, whole_number(k, "k"), spread
-            )
-        return tables.facts(self._predictor, self._names, *found, paths=True)
+        if min_probability is not None and not 0 <= min_probability <= 1:
+            raise ValueError(f"min_probability must be from 0 to 1, not {min_probability!r}.")
+        predictor, names = self._require_fit()
+        masks = [mask for mask in (names.mask(tails), of_types(self.graph, types)) if mask is not None]
+        ends = names.mask(heads), np.all(masks, axis=0) if masks else None
+        request = Request(self._edge_types(relations), *ends, whole_number(k, "k"), min_probability or 0.0)
+        with working("suggestions", cluster) as spread:
+            edges, probability = find_suggestions(predictor, request, spread)
+        found = judge(predictor, edges, probabilities=False)._replace(probability=probability)
+        return facts_table(predictor, names, edges, found, paths=True)
+
+    @entry_point
+    def check(self, triples: Facts, *, reasons: bool = True, cluster: str | None = None) -> pd.DataFrame:
+        """A row for each fact, in order: its probability, whether the graph holds it, and the reason.
+
+        A fact of the graph is judged as if it were hidden. Without ``reasons`` it is several times quicker.
+        """
+        edges = self._names.edges(triples)
+        with working("facts", cluster) as spread:
+            found = judge(self._predictor, edges, spread, shares=False)
+        table = facts_table(self._predictor, self._names, edges, found, reasons)
+        table["known"] = has_edge(self._predictor.graph.original, *edges.T)
+        return table[["head", "relation", "tail", "probability", "known", *["reason"] * reasons]]
+
+    def _edge_types(self, relations: Iterable[object] | None) -> list[int]:
+        return sorted(
+            set(map(self._names.edge_type, self.relations if relations is None else listed_names(relations)))
+        )
 
     def rules(self, relation: object, side: Side = "tail") -> pd.DataFrame:
         """The relation paths that lead to a relation's tails, or to its heads, the most useful first."""
-        return tables.rules(self._names, self._names.edge_type(relation, side))
+        return rules_table(self._names, self._names.edge_type(relation, side))
 
     @entry_point
     def score(self, triples: Facts) -> Tensor:
@@ -299,36 +399,57 @@ class Agent(ABC):
             raise ValueError("Give exactly one of heads and tails.")
         edge_type = self._names.edge_type(relation, "head" if heads is None else "tail")
         return torch.from_numpy(
-            self._predictor.score_all(edge_type, self._names.entities(tails if heads is None else heads))
+            score_all(self._predictor, edge_type, self._names.entities(tails if heads is None else heads))
         )
 
     @entry_point
     def with_graph(self, graph: "KnowledgeGraph | Data | HeteroData") -> Self:
         """A new agent with the same knowledge and other facts. Relations are matched by name."""
-        other = copy(self)
-        other._attach(self._predictor.model, as_graph(graph))
-        unknown = [name for name in other.graph.relations if name not in self._names.relations]
-        if unknown:
-            warnings.warn(
-                f"The agent does not know these relations, and ignores their facts: {unknown}", stacklevel=3
+        other, graph, model = copy(self), as_graph(graph), self._predictor.model
+        links, lacks = self._names.links, []
+        if model.link_types and (
+            graph.nodes is not self.graph.nodes or graph.entities != self.graph.entities
+        ):
+            derived = derive_links(graph)
+            links = links_of_types(derived, model.link_types)
+            if lost := [name for name in model.link_types if name not in derived.types]:
+                lacks.append(
+                    f"The agent learned from links that this graph's node table does not give: {lost}"
+                )
+        if unknown := [name for name in graph.relations if name not in self._names.relations]:
+            lacks.append(f"The agent does not know these relations, and ignores their facts: {unknown}")
+        if model.entity_types and (
+            unknown := sorted(set(graph.entity_types or ()) - {"", *model.entity_types})
+        ):
+            lacks.append(
+                f"The agent does not know these entity types, so they may answer any question: {unknown}"
             )
+        for message in lacks:
+            warnings.warn(message, stacklevel=3)
+        other._attach(model, graph, links)
         return other
 
     def save(self, path: FilePath) -> None:
         """Write the model, its settings and its graph to one file, which :func:`load` reads."""
         write_model(
-            path, Saved(self.kind, self.preset, self.seed, self.settings, self.graph, self._predictor.model)
+            path,
+            Saved(
+                self.kind,
+                self.preset,
+                self.seed,
+                self.settings,
+                self.graph,
+                self._names.links,
+                self._predictor.model,
+            ),
         )
         self._checkpoint.discard()
 
     def _score(self, edges: np.ndarray, candidates: np.ndarray) -> Tensor:
-        scores, width = np.empty(candidates.shape, np.float32), candidates.shape[1]
-        for edge_type, rows in split_by(edges[:, 1]).items():
-            found = self._predictor.judge(
-                edge_type, np.repeat(edges[rows, 0], width), candidates[rows].ravel()
-            )
-            scores[rows] = found.score.reshape(len(rows), width)
-        return torch.from_numpy(scores)
+        pairs = np.column_stack([np.repeat(edges[:, :2], candidates.shape[1], axis=0), candidates.ravel()])
+        return torch.from_numpy(
+            judge(self._predictor, pairs, probabilities=False).score.reshape(candidates.shape)
+        )
 
     def __repr__(self) -> str:
         fitted = f", {len(self.relations)} relations learned on {self.graph}" if self._fitted else ""

@@ -21,9 +21,18 @@ def _from_version_1(record: Record) -> None:
 
 
 def _from_version_2(record: Record) -> None:
-    """It had other keys, and a missingness prior with a row for every edge type."""
+    """It had other keys, a dense missingness prior, and no nodes, verdicts or second look."""
     model = record["model"]
+    record["links"] = None
+    record["graph"] |= {
+        "nodes": None,
+        "rejected": np.empty((0, 3), np.int32),
+        "confirmed": np.empty((0, 3), np.int32),
+    }
     model |= {
+        "link_types": [],
+        "num_entities": len(record["graph"]["entities"]),
+        "second_look": None,
         "entity_types": sorted(set(record["graph"]["entity_types"] or ()) - {""}),
         "merged_type": model["merged"],
         "search": model["searcher"],

@@ -10,9 +10,12 @@ from pyg_dapath.agents.migrations import migrated
 from pyg_dapath.agents.settings import KINDS
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.nodes import NodeTable
 from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.schema import model_of, model_record
 from pyg_dapath.records import ModelFileError, Record, read_record, write_record
+from pyg_dapath.rules.links import Links
+from pyg_dapath.rules.path_graph import NO_LINKS
 from pyg_dapath.training.settings import SharedSettings
 
 
@@ -22,6 +25,7 @@ class Saved(NamedTuple):
     seed: int
     settings: SharedSettings
     graph: KnowledgeGraph
+    links: Links
     model: Model
 
 
@@ -32,6 +36,7 @@ def write_model(path: FilePath, saved: Saved) -> None:
         "seed": saved.seed,
         "settings": asdict(saved.settings),  # by their public names
         "graph": _graph_record(saved.graph),
+        "links": {"values": saved.links.values, "edges": saved.links.edges},
         "model": model_record(saved.model),
     }
     write_record(path, record)
@@ -43,7 +48,15 @@ def read_model(path: FilePath, device: torch.device) -> Saved:
         record = migrated(*stored)
         settings = KINDS[record["kind"]][0](**record["settings"])
         graph, model = _graph_of(record["graph"]), model_of(record["model"], settings, device)
-        return Saved(record["kind"], record["preset"], record["seed"], settings, graph, model)
+        return Saved(
+            record["kind"],
+            record["preset"],
+            record["seed"],
+            settings,
+            graph,
+            _links_of(record["links"], model, graph),
+            model,
+        )
     except (LookupError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise ModelFileError(f"{path} is damaged or is not a whole model ({error}).") from error
 
@@ -54,6 +67,9 @@ def _graph_record(graph: KnowledgeGraph) -> Record:
         "entities": graph.entities,
         "relations": graph.relations,
         "entity_types": graph.entity_types,
+        "nodes": None if graph.nodes is None else graph.nodes.to_record(),
+        "rejected": graph.rejected_facts.astype(np.int32),
+        "confirmed": graph.confirmed_facts.astype(np.int32),
     }
 
 
@@ -62,4 +78,21 @@ def _graph_of(record: Record) -> KnowledgeGraph:
         torch.from_numpy(record["facts"]),
         (record[key] for key in ("entities", "relations", "entity_types")),
     )
-    return KnowledgeGraph(facts[:, [0, 2]].T, facts[:, 1], *names)
+    return KnowledgeGraph(
+        facts[:, [0, 2]].T,
+        facts[:, 1],
+        *names,
+        nodes=None if record["nodes"] is None else NodeTable.from_record(record["nodes"]),
+        rejected_facts=record["rejected"],
+        confirmed_facts=record["confirmed"],
+    )
+
+
+def _links_of(record: Record | None, model: Model, graph: KnowledgeGraph) -> Links:
+    """They are kept, so that a model opens at once, and answers alike in every later release."""
+    if record is None:
+        return NO_LINKS
+    limits = graph.num_entities, len(model.link_types), graph.num_entities + len(record["values"])
+    if ((record["edges"] < 0) | (record["edges"] >= limits)).any():
+        raise ValueError("its links do not fit its entities")
+    return Links(model.link_types, [()] * len(model.link_types), record["values"], record["edges"])

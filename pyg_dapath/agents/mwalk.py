@@ -3,7 +3,6 @@
 from functools import partial
 
 from pyg_dapath.agents.base import Agent
-from pyg_dapath.agents.settings import MWalkSettings
 from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.walks import PathFinder, walk_by_search
 
@@ -22,7 +21,6 @@ class MWalkAgent(Agent):
     """
 
     kind = "mwalk"
-    settings: MWalkSettings
 
     def _path_finder(self, embeddings: Embeddings | None) -> PathFinder:
         if embeddings is not None:

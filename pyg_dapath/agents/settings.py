@@ -36,6 +36,7 @@ _FAST = {
     "negatives": 24,
     "scorer_epochs": 6,
     "scorer_l2": 10.0,
+    "validation_questions": 8000,
 }
 # More paths or a larger work budget for one scorer gain nothing on validation facts.
 _THOROUGH = {"committee": 4, "training_facts": 40_000}
@@ -64,7 +65,7 @@ MWALK_PRESETS: dict[str, dict[str, Any]] = {
     "fast": _FAST | {"episodes": 1024, "training_simulations": 16},
     "default": {},
     "thorough": _THOROUGH | {"episodes": 30_000},
-    "paper": {"path_scorer": False, "episodes": 30_000},
+    "paper": {"path_scorer": False, "episodes": 30_000, "shortlist": 0, "validation_questions": 3000},
 }
 
 #: Each kind of agent's settings and presets.

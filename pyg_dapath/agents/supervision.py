@@ -7,6 +7,8 @@ from pyg_dapath.agents.inputs import Examples, listed_names, split_labels
 from pyg_dapath.graph import Facts, KnowledgeGraph
 from pyg_dapath.graph.directions import edge_type_of
 from pyg_dapath.graph.knowledge_graph import name_table
+from pyg_dapath.rules.links import Links, derive_links, restating_columns
+from pyg_dapath.rules.path_graph import NO_LINKS, links_of_types
 from pyg_dapath.training.split import Supervision
 
 
@@ -16,10 +18,8 @@ def supervise(
     """Also returns the graph, with any relation that only the examples have."""
     facts, labels = split_labels([] if examples is None else examples)
     names = [] if isinstance(facts, Tensor) else dict.fromkeys(name_table(facts)[:, 1])
-    if new := [name for name in names if name not in graph.relations]:
-        graph = KnowledgeGraph(
-            graph.edge_index, graph.edge_type, graph.entities, graph.relations + new, graph.entity_types
-        )
+    if any(name not in graph.relations for name in names):
+        graph = graph.extended(relations=names)
     labelled = graph.ids(facts)
     true, false = (np.unique(labelled[rows], axis=0) for rows in (labels, ~labels))
     false = false[~np.isin(graph.keys(false), graph.keys(true))]
@@ -43,6 +43,7 @@ def supervise(
 
 
 def _checked_valid(graph: KnowledgeGraph, valid: Facts) -> np.ndarray | None:
+    valid = true_facts(valid)
     given = graph.ids(valid, strict=False)
     facts = np.unique(given[(given >= 0).all(axis=1)], axis=0)
     if len(given) and not len(facts):
@@ -57,3 +58,14 @@ def refuse_known(graph: KnowledgeGraph, facts: np.ndarray, kind: str, advice: st
         raise ValueError(
             f"{len(leaked)} {kind} facts are in the graph, such as {graph.names(leaked[:1])[0]}. {advice}"
         )
+
+
+def usable_links(graph: KnowledgeGraph) -> Links:
+    """The node table's links, less those of any column that only restates a relation."""
+    links = derive_links(graph)
+    restating = set().union(*restating_columns(graph, links).values()) if links.types else set()
+    used = set(np.unique(links.edges[:, 1]).tolist())
+    kept = [
+        name for i, name in enumerate(links.types) if i in used and restating.isdisjoint(links.columns[i])
+    ]
+    return links_of_types(links, kept) if kept else NO_LINKS

@@ -8,7 +8,7 @@ from pyg_dapath.agents.vocabulary import Vocabulary
 from pyg_dapath.arrays import split_by, take
 from pyg_dapath.graph.directions import as_facts, edge_type_of, relation_of, side_of
 from pyg_dapath.inference.explain import find_reasons
-from pyg_dapath.inference.model import Model, Quality
+from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.predictor import Predictions, Predictor
 from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.parallel import parallel_map
@@ -16,7 +16,7 @@ from pyg_dapath.parallel import parallel_map
 _PATHS_IN_A_TABLE = 5
 
 
-def answers(
+def answers_to(
     predictor: Predictor, names: Vocabulary, edge_type: int, start: int, found: Predictions, max_paths: int
 ) -> Answers:
     """The predictions for one question, with their paths."""
@@ -33,23 +33,22 @@ def answers(
             float(found.share[i]),
             float(found.probability[i]),
             bool(known[i]),
-            list(map(names.path, reasons[i])),
+            list(map(names.path, reasons[tail if side == "tail" else head])),
             names.graph,
         )
         for i, (head, relation, tail) in enumerate(as_facts(start, edge_type, found.entity).tolist())
     )
 
 
-def facts(
+def facts_table(
     predictor: Predictor,
     names: Vocabulary,
-    edge_types: np.ndarray,
-    starts: np.ndarray,
+    edges: np.ndarray,
     found: Predictions,
     paths: bool,
 ) -> pd.DataFrame:
-    """A row for each prediction; ``edge_types`` and ``starts`` say what each row's question was."""
-    head, relation, tail = as_facts(starts, edge_types, found.entity).T
+    """A row for each prediction, whose edge leads from its question's entity to its answer."""
+    (starts, edge_types, _), (head, relation, tail) = edges.T, as_facts(*edges.T).T
     columns = {
         "head": names.entity_names.take(head),
         "relation": pd.Index(list(names.relations)).take(relation),
@@ -63,7 +62,7 @@ def facts(
 
         def explain(rows: np.ndarray) -> Answers:
             question = int(edge_types[rows[0]]), int(starts[rows[0]])
-            return answers(predictor, names, *question, take(found, rows), _PATHS_IN_A_TABLE)
+            return answers_to(predictor, names, *question, take(found, rows), _PATHS_IN_A_TABLE)
 
         questions = list(split_by(edge_types * len(names.entity_names) + starts).values())
         explained: dict[int, Answer] = {}
@@ -74,7 +73,7 @@ def facts(
     return table
 
 
-def rules(names: Vocabulary, edge_type: int) -> pd.DataFrame:
+def rules_table(names: Vocabulary, edge_type: int) -> pd.DataFrame:
     model = names.model.relation_models[edge_type].rules
     (support, reach), steps = model.statistics, list(map(names.steps, model.paths))
     table = pd.DataFrame(
@@ -90,21 +89,30 @@ def rules(names: Vocabulary, edge_type: int) -> pd.DataFrame:
     return table.iloc[order].query("support > 0").reset_index(drop=True)
 
 
-def quality(model: Model) -> pd.DataFrame:
+def quality_table(model: Model) -> pd.DataFrame:
     rows = {}
     for relation in sorted(set(map(relation_of, model.relation_models))):
         sides = (model.relation_models.get(edge_type_of(relation, inverse)) for inverse in (False, True))
-        tail, head = (Quality() if side is None else side.quality for side in sides)
-        both = Quality(*np.add(tail, head))
+        tail, head = ({} if side is None else side.quality for side in sides)
+        both = {key: tail.get(key, 0) + head.get(key, 0) for key in tail}
         rows[model.relations[relation]] = {
-            "held_out": tail.held_out,
-            "mrr": _mean(both.model, both.held_out),
-            "baseline_mrr": _mean(both.frequency, both.held_out),
-            "tail_mrr": _mean(tail.model, tail.held_out),
-            "head_mrr": _mean(head.model, head.held_out),
+            "held_out": int(tail.get("held_out", 0)),
+            "mrr": _mean(both, "model"),
+            "baseline_mrr": _mean(both, "frequency"),
+            "rule_mrr": _mean(both, "rule"),
+            "tail_mrr": _mean(tail, "model"),
+            "head_mrr": _mean(head, "model"),
+            "new_head_mrr": tail.get("new_head_mrr", np.nan),
+            "new_tail_mrr": tail.get("new_tail_mrr", np.nan),
+            "mirrored": int(tail.get("mirrored", 0)),
+            "unmirrored_mrr": _mean(both, "unmirrored", both.get("mirrored", 0)),
+            "checks": int(both.get("held_out", 0)),
+            "hits_at_1": _mean(both, "first"),
+            "baseline_hits_at_1": _mean(both, "frequency_first"),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("relation")
 
 
-def _mean(total: float, count: float) -> float:
-    return total / count if count else np.nan
+def _mean(sums: dict[str, float], key: str, left_out: float = 0) -> float:
+    count = sums.get("held_out", 0) - left_out
+    return sums.get(key, np.nan) / count if count else np.nan

@@ -7,13 +7,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_dapath.agents.answers import Path, Step
+from pyg_dapath.agents.answers import LinkStep, Path, Step, Value
 from pyg_dapath.agents.inputs import listed_names
 from pyg_dapath.graph import Facts, KnowledgeGraph, Names
 from pyg_dapath.graph.directions import Side, edge_type_of, is_inverse, opposite, relation_of
 from pyg_dapath.graph.knowledge_graph import name_table
+from pyg_dapath.graph.names import name_of
 from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.rule_model import Reason
+from pyg_dapath.rules.links import Links
 
 
 class NotLearnedError(ValueError):
@@ -21,7 +23,8 @@ class NotLearnedError(ValueError):
 
 
 class Vocabulary:
-    def __init__(self, model: Model, graph: KnowledgeGraph) -> None:
+    def __init__(self, model: Model, graph: KnowledgeGraph, links: Links) -> None:
+        self.links = links
         self.model, self.graph, self.relations = model, graph, Names(model.relations, "relation")
 
     def renumbered(self) -> KnowledgeGraph:
@@ -29,9 +32,14 @@ class Vocabulary:
         graph = self.graph
         if graph.relations == self.relations:
             return graph
-        edge_type = torch.from_numpy(self.relations.find(graph.relations))[graph.edge_type]
-        edges = graph.edge_index[:, edge_type >= 0], edge_type[edge_type >= 0]
-        return KnowledgeGraph(*edges, graph.entities, self.relations, graph.entity_types)
+        number = self.relations.find(graph.relations)
+
+        def own(facts: np.ndarray) -> np.ndarray:
+            return np.column_stack([facts[:, 0], number[facts[:, 1]], facts[:, 2]])[number[facts[:, 1]] >= 0]
+
+        facts = torch.from_numpy(own(graph.facts))
+        names = graph.entities, self.relations, graph.entity_types
+        return KnowledgeGraph(facts[:, ::2].T, facts[:, 1], *names, rejected_facts=own(graph.rejected_facts))
 
     @cached_property
     def entity_names(self) -> pd.Index:
@@ -41,7 +49,7 @@ class Vocabulary:
         """That of a learned relation, towards one of its sides."""
         if side not in ("head", "tail"):
             raise ValueError(f"side must be 'head' or 'tail', not {side!r}.")
-        name = str(_name(relation, self.graph.relations))
+        name = name_of(_name(relation, self.graph.relations))
         if name in self.relations or name not in self.graph.relations:
             edge_type = edge_type_of(self.relations.id(name), side == "head")
             if edge_type in self.model.relation_models:
@@ -69,18 +77,46 @@ class Vocabulary:
             head, relation, tail = self.graph.ids(facts).T
             relation = np.array(self.graph.relations, object)[relation]
         else:
-            head, relation, tail = name_table(facts).T
+            head, relation, tail = name_table(facts, self.graph).T
             head, tail = map(self.graph.entities.ids, (head, tail))
         place, names = pd.factorize(relation)
         edge_type = np.array([self.edge_type(name, side) for name in names], np.int64)[place]
         return np.column_stack([head, edge_type, tail] if side == "tail" else [tail, edge_type, head])
 
+    def mask(self, entities: object) -> np.ndarray | None:
+        """Whether each entity is among some, if any are given."""
+        return (
+            None if entities is None else np.isin(np.arange(self.graph.num_entities), self.entities(entities))
+        )
+
     def steps(self, edge_types: list[int] | tuple[int, ...]) -> tuple[Step, ...]:
-        return tuple(Step(self.relations[relation_of(each)], is_inverse(each)) for each in edge_types)
+        return tuple(map(self._step, edge_types))
+
+    def _step(self, edge_type: int) -> Step:
+        link = relation_of(edge_type) - len(self.relations)
+        if link >= 0:
+            return LinkStep(self.links.types[link], is_inverse(edge_type))
+        return Step(self.relations[relation_of(edge_type)], is_inverse(edge_type))
 
     def path(self, reason: Reason) -> Path:
-        entities = tuple(self.graph.entities[entity] for entity in reason.entities)
-        return Path(entities, self.steps(reason.edge_types), reason.weight, reason.chains)
+        names, count = self.graph.entities, self.graph.num_entities
+        stops = tuple(
+            names[node] if node < count else Value(self.links.values[node - count])
+            for node in reason.entities
+        )
+        return Path(stops, self.steps(reason.edge_types), reason.weight, reason.chains)
+
+
+def of_types(graph: KnowledgeGraph, types: object) -> np.ndarray | None:
+    """Whether each entity is of one of some types, if any are given."""
+    if types is None:
+        return None
+    if graph.entity_types is None:
+        raise ValueError(
+            "This graph has no entity types. Give them in a node table, or as columns of the facts."
+        )
+    code, names = pd.factorize(np.array(graph.entity_types, object))
+    return np.isin(code, Names(names, "entity type").ids(listed_names(types)))
 
 
 def _name(value: object, names: Names) -> object:

@@ -54,8 +54,8 @@ class Ensemble(RuleModel):
             total += score
         return Scored(row_ptr, entity, self._mean(total), row[parts[0].listed_row])
 
-    def prior(self, graph: PathGraph) -> np.ndarray:
-        return self._mean(sum(member.prior(graph).astype(np.float64) for member in self.members))
+    def prior(self, graph: PathGraph, count: int) -> np.ndarray:
+        return self._mean(sum(member.prior(graph, count).astype(np.float64) for member in self.members))
 
     def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
         entities, paths, weights = zip(

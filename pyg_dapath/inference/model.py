@@ -7,21 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.directions import opposite
 from pyg_dapath.graph.index import frozen
 from pyg_dapath.inference.missingness import MissingnessModel, MissingnessPrior
 from pyg_dapath.inference.rule_model import RuleModel
+from pyg_dapath.inference.second_look import SecondLook
 from pyg_dapath.walk.tree_search import TreeSearch
 
 #: A moment of a fit: its ``stage``, the work ``done`` of a ``total``, and that stage's own figures.
 Event = dict[str, Any]
-
-
-class Quality(NamedTuple):
-    """Sums of reciprocal ranks over an edge type's held-out facts."""
-
-    held_out: int = 0
-    model: float = 0.0
-    frequency: float = 0.0  # of the most frequent answers
 
 
 @dataclass
@@ -31,20 +25,28 @@ class RelationModel:
     rules: RuleModel
     prior: MissingnessPrior
     answer_types: list[str] | None
-    quality: Quality = field(default_factory=Quality)
+    #: Counts of the held-out facts and sums of their reciprocal ranks, by name.
+    quality: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
 class Model:
     relations: list[str]
+    link_types: list[str]  # numbered after the relations
     entity_types: list[str]
+    num_entities: int  # of the graph that it learned from
     merged_type: np.ndarray  # see GraphArrays
     relation_models: dict[int, RelationModel]  # by edge type
     history: list[Event]
     search: TreeSearch | None  # shared by the rule models, if they answer by search
+    second_look: SecondLook | None = None
 
     def __post_init__(self) -> None:
         self.missingness = MissingnessModel(len(self.merged_type))
+
+    def is_two_sided(self, edge_type: int) -> bool:
+        """Whether a fact of this type is judged from both of its ends."""
+        return self.second_look is not None and opposite(edge_type) in self.relation_models
 
 
 class EntityTypes(NamedTuple):

@@ -79,8 +79,8 @@ class PathModel(RuleModel):
         score = self.score(graph, queries, matches)
         return Scored(matches.row_ptr, matches.entity, score, matches.listed_row)
 
-    def prior(self, graph: PathGraph) -> np.ndarray:
-        entities, query = np.arange(graph.original.num_entities), open_queries(self.edge_type, np.zeros(1))
+    def prior(self, graph: PathGraph, count: int) -> np.ndarray:
+        entities, query = np.arange(count), open_queries(self.edge_type, np.zeros(1))
         parts = (PathMatches.without_paths(entities[rows]) for rows in slices(len(entities), _ROWS_AT_ONCE))
         return np.concatenate([self.score(graph, query, part) for part in parts])
 

@@ -8,7 +8,8 @@ import torch
 from pyg_dapath.arrays import join, owners, slices, take
 from pyg_dapath.graph import Index
 from pyg_dapath.inference.missingness import Summary, bucket_of
-from pyg_dapath.inference.model import RelationModel
+from pyg_dapath.inference.model import Model
+from pyg_dapath.inference.second_look import side_features
 from pyg_dapath.kernels.lookup import type_degree
 from pyg_dapath.kernels.missingness import log_rates
 from pyg_dapath.kernels.queries import Candidates, Queries
@@ -21,6 +22,8 @@ from pyg_dapath.rules.path_graph import PathGraph
 BYTES_AN_ENTITY = 9
 # Taken off the logit of an entity that cannot be an answer, so that every ranking puts it last.
 _RULED_OUT = np.float32(100)
+# A graph may grow this many times before it counts as larger than the one that was learned from.
+_USUAL_GROWTH = 1.5
 
 
 class Pairs(NamedTuple):
@@ -47,13 +50,24 @@ class RelationPredictor:
     """
 
     def __init__(
-        self, model: RelationModel, graph: PathGraph, allowed: np.ndarray, settled: Index, memory: int
+        self, model: Model, edge_type: int, graph: PathGraph, allowed: np.ndarray, settled: Index, memory: int
     ) -> None:
-        self.model, self.rules, self.graph = model, model.rules, graph
+        self.model, self.missingness, self.graph = model.relation_models[edge_type], model.missingness, graph
+        self.rules, count = self.model.rules, len(allowed)
         self.batch_size = self.rules.batch_size(memory // torch.get_num_threads())
-        self.prior = self.rules.prior(graph) - _RULED_OUT * ~allowed
-        self.domain = Domain.of(allowed, self.rules.loops, settled, self.prior)
-        self._log_table = model.prior.log_table(graph)
+        # In a larger graph, more entities share the chance of being an answer that no path reaches.
+        growth = np.log(max(count / (_USUAL_GROWTH * model.num_entities), 1), dtype=np.float32)
+        self.prior = np.full(graph.original.num_entities, -2 * _RULED_OUT, np.float32)
+        self.prior[:count] = self.rules.prior(graph, count) - growth - _RULED_OUT * ~allowed
+        self.domain = Domain.of(
+            np.pad(allowed, (0, len(self.prior) - count)), self.rules.loops, settled, self.prior
+        )
+        self._log_table = self.model.prior.log_table(graph)
+
+    def among(self, wanted: np.ndarray) -> Domain:
+        """The domain, narrowed to the ``wanted`` entities."""
+        allowed = self.domain.allowed & np.pad(wanted, (0, len(self.prior) - len(wanted)))
+        return self.domain._replace(allowed=allowed, order=self.domain.order[allowed[self.domain.order]])
 
     def look(
         self,
@@ -92,11 +106,26 @@ class RelationPredictor:
         summary = Summary._make([*join(tops), known, self._log_rates(queries.head, known)])
         return Look(summary, join(pairs), Scores.joined(scores) if keep_scores else None)
 
-    def expected_missing(self) -> np.ndarray:
-        """A cheap guide to how many answers each entity lacks, from its degree features alone."""
-        heads = np.arange(len(self.prior), dtype=np.int64)
-        return np.exp(
-            self._log_rates(heads, type_degree(self.graph.original, heads, self.rules.edge_type))[:, 0]
+    def expected_missing(self, heads: np.ndarray) -> np.ndarray:
+        """A cheap guide to how many answers each head lacks, from its degree features alone."""
+        known = type_degree(self.graph.original, heads, self.rules.edge_type)
+        return np.exp(self._log_rates(heads.astype(np.int64), known)[:, 0])
+
+    def log_missing(self, summary: Summary) -> np.ndarray:
+        return self.missingness.log_missing(self.rules.edge_type, summary, self.rules.scale)
+
+    def features(self, queries: Queries, summary: Summary, pairs: Pairs) -> np.ndarray:
+        """What this end's questions tell the second look about some of their candidates."""
+        index, hidden = self.graph.original, queries.hidden_original
+        start, stop = (index.edge_ptr[index.group_ptr[queries.head + i], None] for i in (0, 1))
+        degree = (stop - start)[:, 0] - ((start <= hidden) & (hidden < stop)).sum(axis=1)
+        return side_features(
+            summary,
+            self.log_missing(summary),
+            degree,
+            pairs.query,
+            pairs.logit,
+            self.model.prior.mean_answers,
         )
 
     def _log_rates(self, heads: np.ndarray, known: np.ndarray) -> np.ndarray:

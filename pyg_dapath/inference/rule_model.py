@@ -48,8 +48,8 @@ class RuleModel(ABC):
         """Score every entity that is reached, and the listed ones."""
 
     @abstractmethod
-    def prior(self, graph: PathGraph) -> np.ndarray:
-        """Each entity's score when nothing reaches it."""
+    def prior(self, graph: PathGraph, count: int) -> np.ndarray:
+        """The score of each of the first ``count`` entities when nothing reaches it."""
 
     @abstractmethod
     def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:

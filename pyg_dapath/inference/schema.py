@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from pyg_dapath.graph.directions import all_edge_types
 from pyg_dapath.inference.ensemble import Ensemble
 from pyg_dapath.inference.missingness import BUCKETS, MissingnessPrior
-from pyg_dapath.inference.model import Model, Quality, RelationModel
+from pyg_dapath.inference.model import Model, RelationModel
 from pyg_dapath.inference.path_model import PathModel, new_scorer
 from pyg_dapath.inference.rule_model import RuleModel
 from pyg_dapath.inference.search_model import SearchModel
+from pyg_dapath.inference.second_look import NUM_FEATURES, SecondLook
 from pyg_dapath.kernels.statistics import PathStatistics
 from pyg_dapath.kernels.trie import pad_paths, unpad_paths
+from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.records import Record
+from pyg_dapath.rules.equivalence import PairTable
 from pyg_dapath.walk.tree_search import TreeSearch
 
 # The keys of each network's parameters, in the order in which it makes them.
@@ -27,32 +31,38 @@ _SEARCH = (
     *("gru.weight_ih", "gru.weight_hh", "gru.bias_ih", "gru.bias_hh"),
     *(f"{layer}.{part}" for layer in ("lin_history", "stop.0", "stop.2") for part in ("weight", "bias")),
 )
-# The keys of Quality's fields.
-_QUALITY = "held_out", "model", "frequency"
+_RERANKER = "linear", "own_linear", "first", "second", "readout"
 
 
 def model_record(model: Model) -> Record:
     return {
         "relations": model.relations,
+        "link_types": model.link_types,
         "entity_types": model.entity_types,
+        "num_entities": model.num_entities,
         "merged_type": model.merged_type,
         "relation_models": [relation_model_record(each) for each in model.relation_models.values()],
         "history": model.history,
         "search": search_record(model.search),
         "missingness": _weights(model.missingness, _MISSINGNESS),
+        "second_look": None if model.second_look is None else _second_look_record(model.second_look),
     }
 
 
 def model_of(record: Record, settings: Any, device: torch.device) -> Model:
-    merged_type, count = record["merged_type"], 2 * len(record["relations"])
+    merged_type, count = (
+        record["merged_type"],
+        len(all_edge_types(len(record["relations"] + record["link_types"]))),
+    )
     _check(merged_type.shape == (count,), merged_type, count)
     search = search_of(record["search"], settings, count, device)
     parts = [relation_model_of(each, search, count) for each in record["relation_models"]]
     by_type = {part.rules.edge_type: part for part in parts}
-    model = Model(
-        record["relations"], record["entity_types"], merged_type, by_type, record["history"], search
-    )
+    names = (record[key] for key in ("relations", "link_types", "entity_types", "num_entities"))
+    model = Model(*names, merged_type, by_type, record["history"], search)  # type: ignore[call-arg]
     _load(model.missingness, record["missingness"], _MISSINGNESS)
+    if record["second_look"] is not None:
+        model.second_look = _second_look_of(record["second_look"], count)
     return model
 
 
@@ -62,16 +72,15 @@ def relation_model_record(model: RelationModel) -> Record:
         "rules": _rules_record(model.rules),
         "prior": {"edge_types": edge_types, "rates": rates, "mean_answers": mean_answers},
         "answer_types": model.answer_types,
-        "quality": dict(zip(_QUALITY, model.quality, strict=True)),
+        "quality": model.quality,
     }
 
 
 def relation_model_of(record: Record, search: TreeSearch | None, num_edge_types: int) -> RelationModel:
     prior = MissingnessPrior(*(record["prior"][key] for key in ("edge_types", "rates", "mean_answers")))
     _check(prior.rates.shape == (len(prior.edge_types) + 1, BUCKETS), prior.edge_types, num_edge_types)
-    quality = Quality(*(record["quality"][key] for key in _QUALITY))
     return RelationModel(
-        _rules_of(record["rules"], search, num_edge_types), prior, record["answer_types"], quality
+        _rules_of(record["rules"], search, num_edge_types), prior, record["answer_types"], record["quality"]
     )
 
 
@@ -87,6 +96,24 @@ def search_of(
     search = TreeSearch.untrained(num_edge_types, settings, seed=0)
     _load(search.network.to(device), record, _SEARCH)
     return search
+
+
+def _second_look_record(look: SecondLook) -> Record:
+    return {
+        "reranker": _weights(look.reranker, _RERANKER),
+        "log_odds": look.log_odds,
+        "ceiling": look.ceiling,
+        "correction": look.correction,
+        "cycle_penalty": look.cycle_penalty,
+        "restating": [look.restating.key, look.restating.value],
+    }
+
+
+def _second_look_of(record: Record, num_edge_types: int) -> SecondLook:
+    reranker = Reranker(NUM_FEATURES, num_edge_types)
+    _load(reranker, record["reranker"], _RERANKER)
+    tables = record["log_odds"], record["ceiling"], record["correction"], record["cycle_penalty"]
+    return SecondLook(reranker, *tables, PairTable(*record["restating"]))
 
 
 def _rules_record(rules: RuleModel) -> Record:

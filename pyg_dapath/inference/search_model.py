@@ -76,8 +76,8 @@ class SearchModel(RuleModel):
         entity = (keys % size).astype(np.int32)
         return Scored(row_ptr, entity, self.logit(total), row[len(reached) + len(each) :])
 
-    def prior(self, graph: PathGraph) -> np.ndarray:
-        return self.logit(np.zeros(1)).repeat(graph.original.num_entities)
+    def prior(self, graph: PathGraph, count: int) -> np.ndarray:
+        return self.logit(np.zeros(1)).repeat(count)
 
     def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
         ways = find_ways(self.search, graph, query)

@@ -41,7 +41,8 @@ class Scorer(Protocol):
     def batch_size(self, edge_type: int) -> int:
         """How many heads to ask about at once."""
 
-    def scores(self, edge_type: int, heads: np.ndarray) -> Scores: ...
+    def scores(self, edge_type: int, heads: np.ndarray, question: np.ndarray, answer: np.ndarray) -> Scores:
+        """Scores for each head, in an order that need only be right around each ``question``'s ``answer``."""
 
 
 class Standing(NamedTuple):
@@ -74,7 +75,11 @@ def stand_by_heads(scorer: Scorer, true: Index, edge_type: int, pairs: np.ndarra
     parts = []
     for part in by_heads(pairs, scorer.batch_size(edge_type)):
         heads, question = np.unique(part[:, 0], return_inverse=True)
-        parts.append(stand_among_all(scorer.scores(edge_type, heads), question, true, edge_type, part))
+        parts.append(
+            stand_among_all(
+                scorer.scores(edge_type, heads, question, part[:, 1]), question, true, edge_type, part
+            )
+        )
     return join(parts)
 
 
@@ -140,3 +145,23 @@ def merge_rows(
     for entity in merged[:rows]:
         after[entity] = 0
     return row_ptr, merged[:rows], row
+
+
+@kernel
+def with_scores(
+    scores: Scores, entities: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the scores, once each question's ``[n, k]`` entities, padded with -1, have these values."""
+    row_ptr, room = np.zeros_like(scores.row_ptr), len(scores.entity) + entities.size
+    entity, score, rows = np.empty(room, np.int32), np.empty(room, np.float32), 0
+    changed_by = np.full(len(scores.rest), -1, np.int32)
+    for question in range(len(entities)):
+        for place in range(entities.shape[1]):
+            if entities[question, place] >= 0:
+                entity[rows], score[rows] = entities[question, place], values[question, place]
+                changed_by[entity[rows]], rows = question, rows + 1
+        for row in range(scores.row_ptr[question], scores.row_ptr[question + 1]):
+            if changed_by[scores.entity[row]] != question:
+                entity[rows], score[rows], rows = scores.entity[row], scores.score[row], rows + 1
+        row_ptr[question + 1] = rows
+    return row_ptr, entity[:rows], score[:rows]

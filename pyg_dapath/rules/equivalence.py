@@ -6,11 +6,16 @@ import numpy as np
 
 from pyg_dapath.graph import Index
 from pyg_dapath.graph.directions import opposite
+from pyg_dapath.kernels.lookup import types_between
 from pyg_dapath.kernels.overlap import count_overlaps
 
 # Two edge types are equivalent when each links at least this share of the other's pairs.
 _EQUIVALENT = 0.75
 _LEAST_FACTS = 5
+# From this share on, they are taken to go missing together more and more often.
+_ALIKE = 0.5
+# The odds that a fact is missing, before anything is learned.
+_USUAL_ODDS = 1 / 9
 
 
 class Overlaps(NamedTuple):
@@ -38,6 +43,52 @@ class Overlaps(NamedTuple):
         """The share of the larger one's pairs that both link, or 0 with too few facts to tell."""
         is_known = np.minimum(self.size, self.other_size) >= _LEAST_FACTS
         return is_known * self.shared / np.maximum(self.size, self.other_size)
+
+    @property
+    def missing_together(self) -> np.ndarray:
+        """The chance that the other edge is missing too, where a fact is.
+
+        A near copy mostly is. So is any edge that is hardly ever seen without the fact, or it would be.
+        """
+        alike = (self.mutual - _ALIKE) / (_EQUIVALENT - _ALIKE)
+        never_alone = 1 - (self.other_size - self.shared + 1) / (_USUAL_ODDS * self.shared)
+        return np.maximum(alike, never_alone).clip(0, 1)
+
+    def is_mirrored(self, index: Index, edges: np.ndarray) -> np.ndarray:
+        """Whether the index holds each (source, edge type, target) under another, much overlapping type."""
+        return PairTable.of(self.edge_type, self.other, self.mutual).largest(index, edges) >= _ALIKE
+
+    def restating(self) -> "PairTable":
+        """The chance that a fact is true, judged only by an edge that mostly goes missing with it."""
+        chance = self.missing_together * self.shared / (self.other_size + 1)
+        return PairTable.of(self.edge_type, self.other, chance)
+
+
+class PairTable(NamedTuple):
+    """A number for some ordered pairs of edge types."""
+
+    key: np.ndarray  # sorted
+    value: np.ndarray
+
+    @classmethod
+    def of(
+        cls, edge_type: np.ndarray, other: np.ndarray, value: np.ndarray, default: float = 0.0
+    ) -> "PairTable":
+        kept = value != default
+        return cls(edge_type[kept].astype(np.int64) << 32 | other[kept], value[kept])
+
+    def look_up(self, edge_type: np.ndarray, other: np.ndarray, default: float = 0.0) -> np.ndarray:
+        key = edge_type.astype(np.int64) << 32 | other
+        place = np.searchsorted(self.key, key)
+        return np.where(np.append(self.key, -1)[place] == key, np.append(self.value, default)[place], default)
+
+    def largest(self, index: Index, edges: np.ndarray) -> np.ndarray:
+        """For each (source, edge type, target), the largest number of any edge between the two, or 0."""
+        found = np.zeros(len(edges))
+        rows = np.flatnonzero(np.isin(edges[:, 1], self.key >> 32))
+        row, other = types_between(index, edges[rows, 0], edges[rows, 2])
+        np.maximum.at(found, rows[row], self.look_up(edges[rows[row], 1], other))
+        return found
 
 
 def merge_equivalent(overlaps: Overlaps, edge_types: np.ndarray) -> np.ndarray:

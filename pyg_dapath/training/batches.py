@@ -9,7 +9,7 @@ from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
 from pyg_dapath.kernels.scorer_update import Batch
 from pyg_dapath.parallel import parallel_map
 from pyg_dapath.rules.path_graph import PathGraph
-from pyg_dapath.training.settings import SharedSettings
+from pyg_dapath.training.context import FitContext
 from pyg_dapath.training.split import RelationData
 
 _BACKGROUND_DRAWS = 20
@@ -23,21 +23,23 @@ _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
 
 
 def build_batches(
-    graph: PathGraph,
+    context: FitContext,
     model: PathModel,
     data: RelationData,
     queries: Queries,
     measured: int,
-    settings: SharedSettings,
     rng: np.random.Generator,
 ) -> tuple[list[Batch], list[PathMatches]]:
     """All batches, and the matches of those that hold the first ``measured`` questions."""
-    size, chance = graph.original.num_entities, _background(graph, data)
+    graph, settings, size = context.union, context.settings, context.graph.original.num_entities
+    chance = _background(context.graph.original.degrees()[: len(context.types.code)], data)
     only_given = len(data.false) > 0 and settings.binary_scorer
     draws, extra = (0, 0) if only_given else (_BACKGROUND_DRAWS, settings.negatives)
-    listed = Candidates.table(
-        np.column_stack([queries.answer, rng.choice(size, (len(queries.head), draws), p=chance)])
+    # A question's candidates are in its own copy of the graph.
+    drawn = (
+        rng.choice(len(chance), (len(queries.head), draws), p=chance) + (queries.head // size * size)[:, None]
     )
+    listed = Candidates.table(np.column_stack([queries.answer, drawn]))
     if len(data.false):
         queries, listed = _with_given_negatives(queries, listed, data, rng)
     count = len(queries.head)
@@ -50,11 +52,9 @@ def build_batches(
         asked = take(queries, rows)
         matches = model.gather(graph, asked, listed.take(rows), extra, uniform[rows], was_measured[rows])
         query_of = owners(matches.row_ptr)
-        pair, is_answer = (
-            asked.head[query_of] * size + matches.entity,
-            matches.entity == asked.answer[query_of],
-        )
-        missed = (1 - matches.inclusion) * (1 - chance[matches.entity]) ** draws
+        entity, is_answer = matches.entity % size, matches.entity == asked.answer[query_of]
+        pair = asked.head[query_of] % size * size + entity
+        missed = (1 - matches.inclusion) * (1 - chance[entity]) ** draws
         weight = 1 / np.maximum(1 - missed, 1e-12)
         if len(false):
             weight = np.where(_among(pair, false), 1.0, weight * _UNLISTED_NEGATIVES / size)
@@ -82,9 +82,8 @@ def _emphasis(graph: PathGraph, queries: Queries) -> np.ndarray:
     return np.where(is_disguised, _DISGUISED_EMPHASIS, 1.0) * (queries.answer >= 0)
 
 
-def _background(graph: PathGraph, data: RelationData) -> np.ndarray:
+def _background(degree: np.ndarray, data: RelationData) -> np.ndarray:
     """A distribution over entities with equal room for hubs, those like the hidden answers, and all."""
-    degree = graph.original.degrees()
     answers = np.bincount(data.true[:, 1], minlength=len(degree))
 
     def kind(hidden: int) -> np.ndarray:

@@ -6,14 +6,11 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pyg_dapath.arrays import join, take
+from pyg_dapath.arrays import join, split_by, take
 from pyg_dapath.inference.missingness import MissingnessModel, Summary
-from pyg_dapath.inference.model import Model
-from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.kernels.queries import open_queries
 from pyg_dapath.parallel import Spread
-from pyg_dapath.rules.path_graph import PathGraph
-from pyg_dapath.training.context import FitContext
+from pyg_dapath.training.held_out import HeldOut
 from pyg_dapath.training.split import DataSplit, RelationData
 
 # How many of a question's best candidates are kept, and how many of those a scale is judged by.
@@ -34,49 +31,47 @@ class _Trial(NamedTuple):
     offset: float  # the log of the lost ones' density over the drawn ones', if the prior were right
 
 
-def calibrate(model: Model, context: FitContext, whole: PathGraph, split: DataSplit, spread: Spread) -> None:
-    """Set the model's scales and its missingness model. ``whole`` has the held-out facts back."""
-    checked = [data for data in split.relations if len(data.held_out)]
+def calibrate(held: HeldOut, split: DataSplit, spread: Spread) -> None:
+    """Set the scales of every fold's models, and the missingness model that they share."""
+    checked = [data for data in split.relations + split.folds if len(data.held_out)]
     if not checked:
         return
-    predictors = [
-        Predictor(model, graph, context.types, context.settings) for graph in (context.graph, whole)
-    ]
-    trials = list(spread(_ask, (predictors, context.seed), checked))
-    scales, overall = choose_scales(
-        [(take(each.summary, slice(len(each.answer))), each.answer) for each in trials]
+    trials, by_type = (
+        list(spread(_ask, held, checked)),
+        split_by(np.array([data.edge_type for data in checked])),
     )
-    for relation in model.relation_models.values():
-        relation.rules.scale = overall
+    lost = [(take(each.summary, slice(len(each.answer))), each.answer) for each in trials]
+    own, overall = choose_scales(
+        [
+            (join(lost[i][0] for i in rows), np.concatenate([lost[i][1] for i in rows]))
+            for rows in by_type.values()
+        ]
+    )
+    scales = dict(zip(by_type, own, strict=True))
+    for models in held.folds.values():
+        for edge_type, model in models.items():
+            model.rules.scale = scales.get(edge_type, overall)
     rows = []
-    for data, (summary, answer, offset), scale in zip(checked, trials, scales, strict=True):
-        model.relation_models[data.edge_type].rules.scale, count = scale, len(summary.known)
-        signals, lost = rescaled(summary, scale).signals(scale), np.arange(count) < len(answer)
+    for (edge_type, *_), (summary, answer, offset) in zip(checked, trials, strict=True):
+        count, signals = len(summary.known), rescaled(summary, scales[edge_type]).signals(scales[edge_type])
+        is_lost = (np.arange(count) < len(answer)).astype(np.float32)
         rows.append(
-            (
-                np.full(count, data.edge_type, np.int64),
-                signals,
-                np.float32(lost),
-                np.full(count, offset, "f4"),
-            )
+            (np.full(count, edge_type, np.int64), signals, is_lost, np.full(count, offset, np.float32))
         )
-    _train(
-        model.missingness,
-        *(torch.from_numpy(np.concatenate(x)) for x in zip(*rows, strict=True)),
-        seed=context.seed,
-    )
+    columns = (torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True))
+    _train(held.model.missingness, *columns, seed=held.context.seed)
 
 
-def _ask(shared: tuple[list[Predictor], int], data: RelationData) -> _Trial:
-    training, whole = (predictor.of(data.edge_type) for predictor in shared[0])
-    heads, answers = data.held_out[np.argsort(data.held_out[:, 0], kind="stable")].T
-    chance, rng = whole.expected_missing(), np.random.default_rng([shared[1], data.edge_type])
-    drawn = np.sort(rng.choice(len(chance), _DRAWN_PER_LOST * len(heads), p=chance / chance.sum()))
-    looks = (
-        predictor.look(open_queries(data.edge_type, asked), width=_KEPT)
-        for predictor, asked in ((training, heads), (whole, drawn))
+def _ask(held: HeldOut, data: RelationData) -> _Trial:
+    without, whole = (predictor.of(data.edge_type) for predictor in held.predictors(data))
+    (queries, answers), rng = (
+        held.queries(data),
+        np.random.default_rng([held.context.seed, data.edge_type, data.fold]),
     )
-    offset = np.log(chance.sum() / (len(data.true) + len(heads)) / _DRAWN_PER_LOST)
+    chance = whole.expected_missing(np.arange(len(held.context.types.code)))
+    drawn = np.sort(rng.choice(len(chance), _DRAWN_PER_LOST * len(answers), p=chance / chance.sum()))
+    looks = without.look(queries, width=_KEPT), whole.look(open_queries(data.edge_type, drawn), width=_KEPT)
+    offset = np.log(chance.sum() / (len(data.true) + len(answers)) / _DRAWN_PER_LOST)
     return _Trial(join(look.summary for look in looks), answers, offset)
 
 

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from pyg_dapath.arrays import split_by
-from pyg_dapath.graph import Index, build_index
+from pyg_dapath.graph import Index, KnowledgeGraph, build_index
 from pyg_dapath.graph.directions import as_facts, edge_type_of, opposite, relation_of
+from pyg_dapath.rules.links import Links
+from pyg_dapath.rules.path_graph import with_links
 from pyg_dapath.training.context import Callback, FitContext
-from pyg_dapath.training.embeddings import Embeddings, train_embeddings
+from pyg_dapath.training.embeddings import MOST_FACTS_READ, Embeddings, train_embeddings
 from pyg_dapath.training.mwalk import SearchTrainingSettings, draw_episodes, train_searcher
 from pyg_dapath.training.split import DataSplit
 from pyg_dapath.training.walk_settings import WalkSettings
@@ -24,7 +27,7 @@ class Walked(NamedTuple):
     search: TreeSearch | None = None  # if it is to answer questions in place of a path scorer
 
 
-PathFinder = Callable[[FitContext, DataSplit, Callback], Walked]
+PathFinder = Callable[[FitContext, DataSplit, Links, Callback], Walked]
 
 
 def walk_by_policy(
@@ -32,6 +35,7 @@ def walk_by_policy(
     embeddings: Embeddings | None,
     context: FitContext,
     split: DataSplit,
+    links: Links,
     report: Callback,
 ) -> Walked:
     """DAPath: REINFORCE on walks that see their target."""
@@ -40,11 +44,23 @@ def walk_by_policy(
     from pyg_dapath.training.explore import explore  # imports PyG, which answering does without
 
     graph, edges, merged_type = split.graph, split.edges, context.graph.merged_type
+    most_facts = min(settings.embedding_epochs * len(graph), MOST_FACTS_READ)
+    if links.types:
+        facts, index = torch.from_numpy(with_links(graph, links)), context.graph.original
+        graph = KnowledgeGraph(
+            facts[:, ::2].T, facts[:, 1], range(index.num_entities), range(index.num_relations)
+        )
+        if embeddings is not None:
+            more = len(links.values), len(links.types)
+            embeddings = Embeddings(
+                *(pad(x, (0, 0, 0, rows)) for x, rows in zip(embeddings, more, strict=True))
+            )
     if embeddings is None and settings.learn_policy:
         embeddings = train_embeddings(
             graph,
             settings.embedding_width,
             settings.embedding_epochs,
+            max_facts=most_facts,
             seed=context.seed,
             device=context.device,
             report=lambda figures: report({"stage": "embeddings", **figures}),
@@ -74,7 +90,7 @@ def walk_by_policy(
 
 
 def walk_by_search(
-    settings: SearchTrainingSettings, context: FitContext, split: DataSplit, report: Callback
+    settings: SearchTrainingSettings, context: FitContext, split: DataSplit, links: Links, report: Callback
 ) -> Walked:
     """M-Walk: Q-learning on the walks of a tree search, which does not see its target."""
     graph, edges, device = context.graph, split.edges, context.device
@@ -84,7 +100,7 @@ def walk_by_search(
     # Positive examples are true too, though the graph may lack them.
     taught, facts = as_facts(*edges.T), split.graph.facts
     facts = np.r_[facts[np.isin(facts[:, 1], taught[:, 1])], taught]
-    known = Walker(build_index(facts, split.graph.num_entities, split.graph.num_relations), device)
+    known = Walker(build_index(facts, graph.original.num_entities, graph.original.num_relations), device)
 
     search = TreeSearch.untrained(graph.merged.num_edge_types, settings, context.seed)
     search.network.to(device)

@@ -68,7 +68,7 @@ class SparseTable:
     def batch_size(self, step):
         return 2
 
-    def scores(self, step, heads):
+    def scores(self, step, heads, *_):
         rest, table = self.table[step, 0], self.table[step, heads]
         question, entity = np.nonzero(table != rest)
         row_ptr = np.searchsorted(question, np.arange(len(heads) + 1))
