@@ -29,9 +29,10 @@ def read_graphml(path: Path, relation: str | int | None, relation_name: str | No
         network = nx.read_graphml(path, force_multigraph=True)
     except (ParseError, nx.NetworkXError, KeyError, ValueError) as error:
         raise FormatError(f"{path}: not GraphML that networkx reads ({error}).") from error
-    if relation is None and not any(data for *_, data in network.edges(data=True)):
+    is_bare = not any(data for *_, data in network.edges(data=True))
+    if relation is None and is_bare and not _has_relation_keys(network, may_differ=False):
         relation_name = relation_name or stem(path)
-    return _table(network, str(path), None if relation is None else str(relation), None, relation_name, False)
+    return _table(network, str(path), None if relation is None else str(relation), None, relation_name)
 
 
 def _table(
@@ -40,7 +41,6 @@ def _table(
     relation: str | None,
     entity_type: str | None,
     relation_name: str | None,
-    may_use_keys: bool = True,
 ) -> Table:
     edges = list(network.edges(data=True))
     frame = pd.DataFrame([data for *_, data in edges], index=range(len(edges)), dtype=object).rename(
@@ -48,11 +48,10 @@ def _table(
     )
     columns: dict[str, object] = {"relation_name": relation_name}
     if relation_name is None:
-        keys = (
-            [key for *_, key in network.edges(keys=True)] if may_use_keys and network.is_multigraph() else []
-        )
-        if relation in (None, "relation") and _are_relations(keys):
-            frame["relation"] = frame.get("relation", pd.Series(keys, dtype=object)).fillna(pd.Series(keys))
+        may_differ = "relation" in frame or not any(headers.is_relation(str(name)) for name in frame)
+        if relation in (None, "relation") and _has_relation_keys(network, may_differ):
+            keys = pd.Series([key for *_, key in network.edges(keys=True)], dtype=object)
+            frame["relation"] = frame.get("relation", keys).fillna(keys)
         relation = _relation_attribute(frame, source, relation)
         for row in frame.index[frame[relation].isna()][:1]:
             raise FormatError(f"{source}: the edge {edges[row][:2]} has no {relation!r} attribute.")
@@ -83,11 +82,12 @@ def _table(
     )
 
 
-def _are_relations(keys: list[object]) -> bool:
-    """Keys that are all different and all have a number in them are edge ids."""
+def _has_relation_keys(network: nx.Graph, may_differ: bool) -> bool:
+    """Whether the keys are relations and not ids: they repeat or, if they may all differ, are words."""
+    keys = [key for *_, key in network.edges(keys=True)] if network.is_multigraph() else []
     if not keys or not all(isinstance(key, str) for key in keys):
         return False
-    return len(set(keys)) < len(keys) or not all(re.search(r"\d", str(key)) for key in keys)
+    return len(set(keys)) < len(keys) or (may_differ and not all(re.search(r"\d", key) for key in keys))
 
 
 def _relation_attribute(frame: pd.DataFrame, source: str, given: str | None) -> str:

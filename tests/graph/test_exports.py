@@ -32,6 +32,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
         ("a.txt", "a r b.\nb s c.\n"),
         ("a.csv", ",0,1,2\n0,a,r,b\n1,b,s,c\n"),
         ("a.csv", "0,1,2\na,r,b\nb,s,c\n"),
+        ("a.csv", "_c0,_c1,_c2\na,r,b\nb,s,c\n"),
         ("a.csv", "source,how,target\na,r,b\nb,s,c\n"),
         ("a.csv", "source,target,relation,label\na,b,r,one\nb,c,s,two\n"),
         ("a.csv", ":START_ID,source,:END_ID,:TYPE,type\na,x,b,r,y\nb,x,c,s,y\n"),
@@ -90,6 +91,9 @@ def test_names_keep_what_is_theirs(save, content, expected):
         ("a,r,b,1\na,r,c,0\n", "label option"),
         ("person,company\nAda,Acme\nBob,Acme\n", "line 1: this may be a header"),
         ("person,employer,town\nQ1,Q2,Q3\nQ4,Q5,Q3\n", "wide option"),
+        ("person,employer,town\nAda,Acme,Lyon\nBob,Bolt,Rome\n", "wide option"),
+        ("@prefix : <e:> .\n:a :p :b .\n", "extension"),
+        ("gene1,gene2\nTP53,MDM2\nTP53,EP300\n", "may be a header"),
         ("id,name\nQ1,Ada\n", "nodes option"),
         ("0,1,2\n1,1,3\n", "header that pandas writes"),
         ("".join(f"{i} {(i + 1) % 20} {i % 3}\n" for i in range(20)), "order head, tail, relation"),
@@ -115,6 +119,11 @@ def test_false_rows_are_rejected_facts(save, content, options):
     graph = KnowledgeGraph.from_file(save(content), **options)
     assert (graph.triples(), graph.rejected) == ([("a", "r", "b")], [("a", "r", "c")])
     assert "1 are marked as false" in read_table(save(content), **options).describe()
+
+
+def test_an_ignored_column_of_labels_is_reported(save):
+    with pytest.warns(UserWarning, match="column 4 is ignored"):
+        KnowledgeGraph.from_file(save("a,r,b,1\na,r,c,0\n"), head=1, relation=2, tail=3)
 
 
 def test_a_fact_that_is_both_true_and_false_is_reported(save):
@@ -193,8 +202,8 @@ def test_splits_of_an_edge_list_share_their_relation(save, tmp_path):
 
 def test_xlsx(tmp_path):
     rows = [
-        ["Staff"],
-        [],
+        ["Staff", "", ""],
+        ["", "", ""],
         ["head", "relation", "tail"],
         [7, "r", "NA"],
         ["007", "r", pd.Timestamp("2020-02-01")],

@@ -29,17 +29,21 @@ def check_first_row(table: Table) -> None:
     """Refuse a first row that may be a header in words of its own."""
     columns = [table.columns[role] for role in ("head", "relation", "tail") if role in table.columns]
     rows = np.stack([column.names[column.codes[:_SAMPLE_ROWS]] for column in columns], axis=1)
-    is_word = np.array([[bool(re.fullmatch(r"[^\d/]+", cell)) for cell in row] for row in rows])
-    if len(table) < 2 or not is_word[0].any() or is_word[0].sum() < np.median(is_word[1:].sum(axis=1)):
-        return
     # The columns of a text file share their codes.
     uses = np.sum([np.bincount(column.codes, minlength=len(column.names)) for column in columns], axis=0)
     is_stranger = np.all([uses[column.codes[:_SAMPLE_ROWS]] == 1 for column in columns], axis=0)
-    stands_out = (is_word[0] & ~is_word[1:].any(axis=0)).any()
-    # Strangers are common in a table with a row for each entity, and its header is one of them.
-    may_be_wide = is_stranger.mean() < 0.5 and columns[0].used().sum() > 0.9 * len(table)
-    is_rare = len(table) >= _ENOUGH_ROWS and (is_stranger.sum() == 1 or may_be_wide)
-    if is_stranger[0] and (stands_out or is_rare or len(columns) == 2):
+    if len(table) < 2 or not is_stranger[0]:
+        return
+    is_word = np.array([[not re.search(r"[\d/]", cell) for cell in row] for row in rows])
+    is_lower = np.array([[cell[0].islower() for cell in row] for row in rows])
+    stands_out = (is_word[0] & ~is_word[1:].any(axis=0)).any() or (
+        is_lower[0].all() and not is_lower[1:].any()
+    )
+    # Strangers are common in an edge list, and in a table with a row for each entity.
+    may_be_wide = is_word[0].all() and columns[0].used().sum() > 0.9 * len(table)
+    is_rare = len(table) >= _ENOUGH_ROWS and (may_be_wide or (is_stranger.sum() == 1 and len(columns) == 3))
+    is_pair = re.fullmatch(r"(\D{2,})1 (?:\1)2", " ".join(rows[0]))  # protein1, protein2
+    if stands_out or is_rare or (len(columns) == 2 and (is_word[0].all() or is_pair)):
         raise table.error(
             0,
             "this may be a header, as none of its words is used again. If it names the "
@@ -62,7 +66,7 @@ def check_relation_column(table: Table) -> None:
         cause = "says whether edges are directed"
     elif (word == "label" or is_leftover) and all(name.lower() in TRUE + FALSE for name in names):
         cause = "says whether facts are true"
-    elif is_leftover and not any(re.search(r"[^\W\deETZ]", name) for name in names):
+    elif is_leftover and all(re.fullmatch(r"[-+.]?\d[-+\d.,:/ eETZ]*", name) for name in names):
         cause = "holds numbers"
     elif is_named:
         return

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from pyg_dapath.atomic import replacing
 from pyg_dapath.graph.io.cells import clean
 from pyg_dapath.graph.io.reading import read_table
 from pyg_dapath.graph.io.text import FilePath, FormatError, error_at, read_text
@@ -70,4 +71,5 @@ def write_deeppath_paths(paths: Iterable[Sequence[tuple[str, bool]]], file: File
             if " -> " in relation or "\n" in relation or relation.endswith(_INVERSE):
                 raise ValueError(f"DeepPath's format would misread the relation {relation!r}.")
         lines.append(" -> ".join(steps) + "\n")
-    Path(file).expanduser().write_text("".join(lines), encoding="utf-8", newline="\n")
+    with replacing(Path(file).expanduser()) as temporary:
+        temporary.write_text("".join(lines), encoding="utf-8", newline="\n")

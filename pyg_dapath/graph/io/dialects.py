@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.graph.io.headers import fold, id_space
+from pyg_dapath.graph.io.headers import TRUTH, fold, id_space
 from pyg_dapath.graph.io.schema import NODES
 from pyg_dapath.graph.io.table import Column, Table, frame_table
 
@@ -23,7 +23,7 @@ def with_truth(table: Table, is_label_chosen: bool) -> Table:
         column, header = columns.pop(role), fold(table.headers.get(role, ""))
         words = {name: name.strip().lower() for name in column.distinct()}
         true, false = (TRUE, FALSE) if role == "label" else ((*FALSE, "", "na"), (*TRUE, "not"))
-        is_required = role == "label" and (is_label_chosen or header.isdigit())
+        is_required = role == "label" and (is_label_chosen or not any(header in tier for tier in TRUTH))
         is_known = {name: word in true + false or not (word or is_required) for name, word in words.items()}
         if header == "qualifier":
             false = ("not",)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pyg_dapath.graph.io.checks import warn_of_unused_columns
 from pyg_dapath.graph.io.formats import PARQUET
+from pyg_dapath.graph.io.headers import ENTITY, fold
 from pyg_dapath.graph.io.openke import OPENKE_SUFFIX, read_openke
 from pyg_dapath.graph.io.rdf import RDF_FORMATS, read_rdf
 from pyg_dapath.graph.io.reading import FILE_NAME, read_table
@@ -89,9 +90,10 @@ def read_nodes(
     tables: list[Table] = []
     for source in [nodes] if isinstance(nodes, str | PathLike | pd.DataFrame) else nodes:
         if isinstance(source, pd.DataFrame):
-            has_ids = NODES.match([str(label) for label in source.columns], {})["entity"]
-            if not (has_ids or source.index.name or isinstance(source.index, pd.RangeIndex)):
-                source = source.rename_axis("id") if source.index.dtype.kind not in "iu" else source
+            has_id = any(fold(str(label)) in ENTITY[0] + ENTITY[1] for label in source.columns)
+            # An index of whole numbers may only count rows.
+            if not (has_id or any(source.index.names) or source.index.dtype.kind in "iu"):
+                source = source.rename_axis("id")
         elif extension(Path(source)) in (*RDF_FORMATS, ".graphml"):
             tables += _read_facts(Path(source).expanduser(), {"encoding": encoding}).nodes
             continue

@@ -38,9 +38,12 @@ def is_index(cell: str) -> bool:
 
 
 def is_numbered(header: Sequence[str]) -> bool:
-    """Whether these are pandas' default names: 0, 1, 2."""
+    """Whether these are default names, such as pandas' 0, 1, 2 or Spark's _c0, _c1, _c2."""
     named = [cell for cell in header if not is_index(cell)]
-    return len(named) > 1 and named == [str(number) for number in range(len(named))]
+    firsts = [("", 0), ("_c", 0), ("col", 1), ("column", 1), ("Column", 1), ("V", 1)]
+    runs = ([f"{prefix}{first + at}" for at in range(len(named))] for prefix, first in firsts)
+    # V1 and V2 alone could be an edge.
+    return len(named) > 1 and named in runs and named != ["V1", "V2"]
 
 
 def is_relation(cell: str) -> bool:
@@ -70,7 +73,7 @@ RELATION = [[":type"], _RELATIONS, *_tiers("edgetype/property/pred/edge/interact
 (EDGE_ATTRIBUTES,) = _tiers("weight/score/confidence/value/count/date/time/year/note/comment/evidence/color")
 TRUTH = _tiers("label truth/istrue/correct y")
 # KGX's column, and HPO's.
-NEGATED = _tiers("negated/isnegated qualifier")
+NEGATED = _tiers("negated/isnegated/negative/isnegative qualifier")
 
 ENTITY = _tiers(":id id/entityid/nodeid entity/node key/code/iri/uri name")
 LABEL = _tiers("label/entitylabel name/entityname title")

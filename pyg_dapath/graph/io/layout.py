@@ -1,6 +1,7 @@
 """Finding a text table's header and columns from its first rows."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +30,10 @@ def find_layout(
 ) -> Layout:
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise ValueError(f"The delimiter must be one character, and no quote or line end, not {delimiter!r}.")
+    if re.match(r"\s*(@prefix\s|PREFIX\s+\w*:|<\?xml)", text):
+        raise FormatError(
+            f"{path}: not a table. Give it its format's extension, such as .ttl, .rdf or .graphml."
+        )
     is_by_name = any(isinstance(column, str) for column in chosen.values())
     if header is False and is_by_name:
         raise ValueError("Without a header, columns must be given by number.")
@@ -157,6 +162,11 @@ def _without_header(path: Path, delimiter: str, rows: list[Row], schema: Schema,
             + schema.advice
         )
         raise error_at(path, widest.line, cause)
+    for at in free if not unplaced and "label" in schema.optional and "label" not in chosen else ():
+        values = {cell.lower() for row in rows for cell in row.cells[at : at + 1]}
+        if values & {"0", "-1", "false"} and values <= {"0", "-1", "false", "1", "true"}:
+            advice = "If it says whether facts are true, give it with the label option."
+            warnings.warn(f"{path}: column {at + 1} is ignored. {advice}", stacklevel=2)
     numbers = {role: at + 1 for role, at in zip(unplaced, free, strict=False)} | dict(chosen)
     layout = _with_header(path, delimiter, Row(widest.line, [""] * width), schema, numbers)
     return layout._replace(header=[], first_line=rows[0].line)
