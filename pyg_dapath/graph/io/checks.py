@@ -84,7 +84,8 @@ def check_relation_column(table: Table) -> None:
 def _overlap(first: Column, second: Column) -> float:
     """The Jaccard index of two columns' names."""
     if first.names is second.names:
-        return (first.used() & second.used()).sum() / (first.used() | second.used()).sum()
+        uses = first.used().astype(int) + second.used()
+        return (uses == 2).sum() / (uses > 0).sum()
     names, others = set(first.distinct()), set(second.distinct())
     return len(names & others) / len(names | others)
 

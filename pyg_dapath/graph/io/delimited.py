@@ -35,7 +35,8 @@ def text_table(
         is_data &= ~is_header
     if not is_data.any():
         raise FormatError(f"{path}: no rows below the header.")
-    columns = [column.take(is_data) for column in columns]
+    if not is_data.all():
+        columns = [column.take(is_data) for column in columns]
     table = build_table(str(path), layout.header, columns, layout.positions, grid.lines[is_data], "line")
     if delimiter is None and (np.diff(grid.lines, append=grid.lines[-1] + 2)[is_data] > 1).any():
         _check_stray_quotes(table, columns, layout)

@@ -35,7 +35,9 @@ class Column(NamedTuple):
 
     def used(self) -> np.ndarray:
         """Whether each name is in some row."""
-        return np.bincount(self.codes, minlength=len(self.names)) > 0
+        is_used = np.zeros(len(self.names), dtype=bool)
+        is_used[self.codes] = True
+        return is_used
 
     def distinct(self) -> list[str]:
         return self.names[self.used()].tolist()
