@@ -3,7 +3,7 @@
 from pyg_dapath.agents.answers import Answer, Answers, Path
 from pyg_dapath.agents.base import Agent, NotFittedError
 from pyg_dapath.agents.dapath import DAPathAgent
-from pyg_dapath.agents.evaluate import evaluate
+from pyg_dapath.agents.evaluating import evaluate
 from pyg_dapath.agents.kinds import AGENTS, load
 from pyg_dapath.agents.mwalk import MWalkAgent
 from pyg_dapath.agents.settings import PRESETS, MWalkSettings, Settings

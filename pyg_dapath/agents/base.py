@@ -13,13 +13,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
 from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.agents.supervision import supervise, usable_links
+from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
 from pyg_dapath.agents.vocabulary import Vocabulary, of_types
 from pyg_dapath.arrays import join, places, take
 from pyg_dapath.atomic import FilePath

@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from pyg_dapath.agents.inputs import Examples, listed_names, split_labels
+from pyg_dapath.agents.inputs import Examples, listed_names, split_labels, true_facts
 from pyg_dapath.graph import Facts, KnowledgeGraph
 from pyg_dapath.graph.directions import edge_type_of
 from pyg_dapath.graph.knowledge_graph import name_table

@@ -126,7 +126,7 @@ def reordered(summary: Summary, log_ratio: np.ndarray) -> np.ndarray:
     listed, log_total = np.isfinite(log_ratio), summary.log_total[:, None]
     share, floor = (np.exp(score - log_total) for score in (summary.score[:, :-1], summary.score[:, -1:]))
     total, spare = ((x * listed).sum(axis=1, keepdims=True) for x in (share, share - floor))
-    wanted = total * np.exp(log_ratio - np.logaddexp.reduce(log_ratio, axis=1, keepdims=True))
+    wanted = total * np.exp(log_ratio - np.logaddexp.reduce(log_ratio, axis=1, keepdims=True).clip(-1e9))
     excess = wanted**2 / (wanted + floor + 1e-300)
     logit = log_total + np.log(floor + spare * excess / (excess.sum(axis=1, keepdims=True) + 1e-300) + 1e-300)
     beaten = (log_ratio[:, :, None] >= log_ratio[:, None, :]).sum(axis=2)

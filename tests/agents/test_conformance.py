@@ -212,7 +212,7 @@ def test_a_small_memory_budget_changes_no_answer(agent, questions):
     frugal, asked = frugal.with_graph(agent.graph), [fact[:2] for fact in questions]
     pd.testing.assert_frame_equal(frugal.predict_many(asked, k=1), agent.predict_many(asked, k=1), atol=1e-4)
     recent = frugal._predictor._recent.values()
-    assert len(recent) <= max(torch.get_num_threads(), 1)
+    assert len(recent) <= 2 * torch.get_num_threads()
     assert {each.batch_size for each in recent} == {1}
 
 

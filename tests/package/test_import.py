@@ -10,7 +10,8 @@ network = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "sock
 sys.addaudithook(lambda event, arguments: event in network and reached.append(arguments))
 
 # A plain install has none of these.
-sys.modules.update(dict.fromkeys(["matplotlib", "ogb", "ray", "openpyxl", "pyoxigraph", "sentence_transformers"]))
+sys.modules.update(dict.fromkeys(["matplotlib", "ogb", "ray", "openpyxl", "pyoxigraph"]))
+sys.modules["sentence_transformers"] = None
 
 # What these change as they are imported is their own affair.
 import jinja2, networkx, numba, numpy, pandas, pooch, rich.progress, torch, torch_geometric, typer

@@ -4,10 +4,10 @@ from hypothesis import given
 from reference import edges_of
 from strategies import graphs
 
-from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.rules.equivalence import Overlaps, merge_equivalent
 from pyg_dapath.rules.path_graph import PathGraph
+from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.split import Supervision, split_facts
 from pyg_dapath.training.visibility import Visibility
 
