@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Literal, NamedTuple, SupportsIndex, overload
@@ -51,7 +51,7 @@ class Value(str):
 
 @dataclass(frozen=True)
 class Path:
-    """The likeliest chain of facts along one relation path, from the question's entity to the answer."""
+    """A chain of facts along one relation path, from the question's entity to the answer."""
 
     entities: tuple[str, ...]
     steps: tuple[Step, ...]
@@ -59,6 +59,20 @@ class Path:
     weight: float
     #: How many chains of facts follow this relation path to the answer.
     chains: int
+    _more: Callable[[int], list[Path]] | None = field(default=None, compare=False, repr=False)
+
+    def examples(self, k: int = 10) -> list[Path]:
+        """Up to ``k`` of its chains, this one, then those that carry most of the answer's support."""
+        if k < 0:
+            raise ValueError(f"k must be 0 or more, not {k}.")
+        others = (
+            [] if self._more is None else [path for path in self._more(k) if path.entities != self.entities]
+        )
+        return [self, *others][:k]
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickled path leaves the agent, and so its other chains, behind."""
+        return vars(self) | {"_more": None}
 
     @property
     def triples(self) -> list[Triple]:
@@ -87,7 +101,13 @@ class Path:
         entities = tuple(
             entity if isinstance(entity, Value) else labels.get(entity, entity) for entity in self.entities
         )
-        return replace(self, entities=entities, steps=tuple(step.with_labels(labels) for step in self.steps))
+        steps = tuple(step.with_labels(labels) for step in self.steps)
+        return replace(
+            self,
+            entities=entities,
+            steps=steps,
+            _more=lambda k: [path.with_labels(labels) for path in self.examples(k)],
+        )
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -115,7 +135,7 @@ class Answer:
     probability: float
     #: Whether the graph holds the fact. If so, it is scored and explained as if it were hidden.
     known: bool
-    #: The paths that raise the score, the weightiest first.
+    #: The paths that raise the score, the weightiest first, less those that only repeat one before them.
     paths: list[Path] = field(default_factory=list)
     #: The facts that the paths were drawn from.
     graph: KnowledgeGraph | None = field(default=None, compare=False)
@@ -212,7 +232,8 @@ class Answer:
             f"{' '.join(self.triple)}  (probability {self.probability:.2f}, share {self.share:.2f}{known})"
         )
         lines = [
-            f"{path.weight:+6.2f}  {path}" + (f"  (1 of {path.chains:,} chains)" if path.chains > 1 else "")
+            f"{path.weight:+6.2f}  {path}"
+            + (f"  (and {path.chains - 1:,} more like it)" if path.chains > 1 else "")
             for path in self.paths
         ]
         return "\n  ".join([title, *(lines or [self.reason])])

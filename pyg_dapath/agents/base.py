@@ -19,15 +19,17 @@ from pyg_dapath.agents.model_file import Saved, write_model
 from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.agents.supervision import supervise, usable_links
-from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
+from pyg_dapath.agents.tables import answers_to, doubts_table, facts_table, quality_table, rules_table
 from pyg_dapath.agents.vocabulary import Vocabulary, of_types
 from pyg_dapath.arrays import join, places, take
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.checks import checked_device
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
-from pyg_dapath.graph.directions import Side, edges_from, is_inverse, relation_of
+from pyg_dapath.graph.directions import Side, as_edges, edges_from, is_inverse, opposite, relation_of
 from pyg_dapath.inference.asking import best, best_known, judge, known_answers, score_all
+from pyg_dapath.inference.audit import DoubtModel, find_doubts
+from pyg_dapath.inference.explain import Narrowing
 from pyg_dapath.inference.model import EntityTypes, Event, Model
 from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.inference.suggest import Request, find_suggestions
@@ -38,6 +40,7 @@ from pyg_dapath.rules.links import Links, derive_links
 from pyg_dapath.rules.path_graph import PathGraph, links_of_types, settled_facts
 from pyg_dapath.training.checkpoint import Checkpoint
 from pyg_dapath.training.context import Callback
+from pyg_dapath.training.doubt import train_doubt
 from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.fit import fit
 from pyg_dapath.training.settings import SharedSettings
@@ -58,6 +61,7 @@ class Agent(ABC):
     #: The agent's name in model files and on the command line.
     kind: ClassVar[str]
     _fitted: tuple[Predictor, Vocabulary] | None = None
+    _doubt: tuple[Vocabulary, DoubtModel] | None = None  # trained by the first audit of a graph
     _checkpoint = Checkpoint(None, ())
 
     def __init__(
@@ -119,6 +123,7 @@ class Agent(ABC):
         links = usable_links(graph)
         inputs += [
             graph.facts,
+            graph.rejected_facts,
             links.types,
             len(links.values),
             links.edges,
@@ -276,14 +281,32 @@ class Agent(ABC):
 
     @entry_point
     def explain(
-        self, head: object, relation: object, tail: object, *, side: Side = "tail", max_paths: int = 10
+        self,
+        head: object,
+        relation: object,
+        tail: object,
+        *,
+        side: Side = "tail",
+        max_paths: int = 10,
+        via: Iterable[object] = (),
+        avoid: Iterable[object] = (),
     ) -> Answer:
-        """One fact as an answer for its ``side``. A fact of the graph is explained as if it were hidden."""
+        """One fact as an answer for its ``side``. A fact of the graph is explained as if it were hidden.
+
+        ``via`` shows only the chains through any of some relations, entity types or entities, and ``avoid``
+        only those clear of them all. Neither changes the figures.
+        """
+        narrowing = Narrowing(self._names.selection(via), self._names.selection(avoid))
         edge_type = self._names.edge_type(relation, side)
         start, end = map(self._names.entity, (tail, head) if side == "head" else (head, tail))
         predictions = judge(self._predictor, edges_from(start, edge_type, [end]))
         return answers_to(
-            *self._require_fit(), edge_type, start, predictions, whole_number(max_paths, "max_paths")
+            *self._require_fit(),
+            edge_type,
+            start,
+            predictions,
+            whole_number(max_paths, "max_paths"),
+            narrowing,
         )[0]
 
     @entry_point
@@ -368,9 +391,47 @@ class Agent(ABC):
             set(map(self._names.edge_type, self.relations if relations is None else listed_names(relations)))
         )
 
-    def rules(self, relation: object, side: Side = "tail") -> pd.DataFrame:
-        """The relation paths that lead to a relation's tails, or to its heads, the most useful first."""
-        return rules_table(self._names, self._names.edge_type(relation, side))
+    @entry_point
+    def audit(
+        self, relations: Iterable[object] | None = None, k: int = 100, *, cluster: str | None = None
+    ) -> pd.DataFrame:
+        """The ``k`` facts of the graph that are likeliest to be wrong. Confirmed ones are never listed.
+
+        ``doubt`` is the chance that a fact is wrong, and ``reason`` the evidence against it. ``alternative``
+        is the likeliest replacement, if there is one, and ``paths`` are the alternative's.
+        """
+        (predictor, names), k = self._require_fit(), whole_number(k, "k")
+        both_ways = [
+            each for each in self._edge_types(None) if opposite(each) in predictor.model.relation_models
+        ]
+        wanted = both_ways if relations is None and both_ways else self._edge_types(relations)
+        for edge_type in wanted:
+            names.edge_type(names.relations[relation_of(edge_type)], "head")
+        graph = names.renumbered()
+        edges, confirmed = as_edges(graph.facts), as_edges(graph.confirmed_facts)
+        with working("facts", cluster) as spread, torch.inference_mode(False), torch.enable_grad():
+            if self._doubt is None or self._doubt[0] is not names:
+                self._doubt = (
+                    names,
+                    train_doubt(predictor, edges[np.isin(edges[:, 1], both_ways)], self.seed, spread),
+                )
+            found = find_doubts(
+                predictor, self._doubt[1], edges[np.isin(edges[:, 1], wanted)], confirmed, k, spread
+            )
+        return doubts_table(predictor, names, *found)
+
+    @entry_point
+    def rules(self, relation: object, side: Side = "tail", *, examples: int = 0) -> pd.DataFrame:
+        """The relation paths that lead to a relation's tails, or to its heads, the most useful first.
+
+        The first ``examples`` of them get an ``example``: the rule at work on a fact of the graph.
+        """
+        return rules_table(
+            self._predictor,
+            self._names,
+            self._names.edge_type(relation, side),
+            whole_number(examples, "examples"),
+        )
 
     @entry_point
     def score(self, triples: Facts) -> Tensor:

@@ -9,12 +9,20 @@ from torch import Tensor
 
 from pyg_dapath.agents.answers import LinkStep, Path, Step, Value
 from pyg_dapath.agents.inputs import listed_names
-from pyg_dapath.graph import Facts, KnowledgeGraph, Names
-from pyg_dapath.graph.directions import Side, edge_type_of, is_inverse, opposite, relation_of
+from pyg_dapath.graph import Facts, KnowledgeGraph, Names, Triple
+from pyg_dapath.graph.directions import (
+    Side,
+    all_edge_types,
+    as_facts,
+    edge_type_of,
+    is_inverse,
+    opposite,
+    relation_of,
+)
 from pyg_dapath.graph.knowledge_graph import name_table
 from pyg_dapath.graph.names import name_of
+from pyg_dapath.inference.explain import Reason, Selection
 from pyg_dapath.inference.model import Model
-from pyg_dapath.inference.rule_model import Reason
 from pyg_dapath.rules.links import Links
 
 
@@ -39,7 +47,13 @@ class Vocabulary:
 
         facts = torch.from_numpy(own(graph.facts))
         names = graph.entities, self.relations, graph.entity_types
-        return KnowledgeGraph(facts[:, ::2].T, facts[:, 1], *names, rejected_facts=own(graph.rejected_facts))
+        return KnowledgeGraph(
+            facts[:, ::2].T,
+            facts[:, 1],
+            *names,
+            rejected_facts=own(graph.rejected_facts),
+            confirmed_facts=own(graph.confirmed_facts),
+        )
 
     @cached_property
     def entity_names(self) -> pd.Index:
@@ -83,11 +97,26 @@ class Vocabulary:
         edge_type = np.array([self.edge_type(name, side) for name in names], np.int64)[place]
         return np.column_stack([head, edge_type, tail] if side == "tail" else [tail, edge_type, head])
 
+    def triple(self, edge: np.ndarray) -> Triple:
+        head, relation, tail = as_facts(edge[0], edge[1], edge[2])[0].tolist()
+        return self.graph.entities[head], self.relations[relation], self.graph.entities[tail]
+
     def mask(self, entities: object) -> np.ndarray | None:
         """Whether each entity is among some, if any are given."""
         return (
             None if entities is None else np.isin(np.arange(self.graph.num_entities), self.entities(entities))
         )
+
+    def selection(self, chosen: object) -> Selection | None:
+        """Some relations, kinds of link, entity types and entities, if any are given."""
+        wanted, graph = list(map(name_of, listed_names(chosen))), self.graph
+        if not wanted:
+            return None
+        kinds, types = [*self.relations, *self.links.types], graph.entity_types or []
+        Names(dict.fromkeys([*kinds, *types, *graph.entities]), "relation, type or entity").ids(wanted)
+        entities = self.entity_names.isin(wanted) | (pd.Index(types).isin(wanted) if types else False)
+        edge_types = np.flatnonzero(np.isin(kinds, wanted)[relation_of(all_edge_types(len(kinds)))])
+        return Selection(self.model.merged_type[edge_types], np.flatnonzero(entities))
 
     def steps(self, edge_types: list[int] | tuple[int, ...]) -> tuple[Step, ...]:
         return tuple(map(self._step, edge_types))
@@ -104,7 +133,13 @@ class Vocabulary:
             names[node] if node < count else Value(self.links.values[node - count])
             for node in reason.entities
         )
-        return Path(stops, self.steps(reason.edge_types), reason.weight, reason.chains)
+        return Path(
+            stops,
+            self.steps(reason.edge_types),
+            reason.weight,
+            reason.chains,
+            lambda k: list(map(self.path, reason.more(k))),
+        )
 
 
 def of_types(graph: KnowledgeGraph, types: object) -> np.ndarray | None:

@@ -1,6 +1,5 @@
 """Several path models of one edge type, each learned from other facts, whose logits are averaged."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from pyg_dapath.arrays import take
 from pyg_dapath.inference.path_model import PathModel, grounded
-from pyg_dapath.inference.rule_model import Reason, RuleModel, Scored
+from pyg_dapath.inference.rule_model import RuleModel, Scored, Support
 from pyg_dapath.kernels.matches import PathMatches
 from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
 from pyg_dapath.kernels.rank import merge_rows
@@ -57,17 +56,21 @@ class Ensemble(RuleModel):
     def prior(self, graph: PathGraph, count: int) -> np.ndarray:
         return self._mean(sum(member.prior(graph, count).astype(np.float64) for member in self.members))
 
-    def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
-        entities, paths, weights = zip(
+    def support(
+        self, graph: PathGraph, query: Queries, listed: Candidates, paths: int, chains: int
+    ) -> Support:
+        entities, own_paths, weights = zip(
             *(member.path_weights(graph, query, listed) for member in self.members), strict=True
         )
-        path = np.concatenate([place[own] for place, own in zip(self._place_of, paths, strict=True)])
+        path = np.concatenate([place[own] for place, own in zip(self._place_of, own_paths, strict=True)])
         pairs, which = np.unique(
             np.concatenate(entities).astype(np.int64) * len(self.paths) + path, return_inverse=True
         )
         entity, path = np.divmod(pairs, len(self.paths))
         weight = self._mean(np.bincount(which, np.concatenate(weights)))
-        return grounded(graph, query, self.paths, self.members[0].floor, (entity, path, weight), most)
+        return grounded(
+            graph, query, self.paths, self.members[0].floor, (entity, path, weight), paths, chains
+        )
 
     def batch_size(self, memory: int) -> int:
         return min(member.batch_size(memory // len(self.members)) for member in self.members)

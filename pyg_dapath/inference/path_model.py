@@ -1,14 +1,13 @@
 """Rank answers by following a fixed set of relation paths, and weighing them with a scorer."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
 
-from pyg_dapath.arrays import owners, slices, split_by
-from pyg_dapath.inference.rule_model import Reason, RuleModel, Scored, weightiest
+from pyg_dapath.arrays import join, owners, slices, split_by
+from pyg_dapath.inference.rule_model import RuleModel, Scored, Support, weightiest
 from pyg_dapath.kernels.features import Features, build_features, leave_each_out
 from pyg_dapath.kernels.grounding import ground
 from pyg_dapath.kernels.matches import ALL_REACHED, PathMatches, match_paths
@@ -84,8 +83,12 @@ class PathModel(RuleModel):
         parts = (PathMatches.without_paths(entities[rows]) for rows in slices(len(entities), _ROWS_AT_ONCE))
         return np.concatenate([self.score(graph, query, part) for part in parts])
 
-    def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
-        return grounded(graph, query, self.paths, self.floor, self.path_weights(graph, query, listed), most)
+    def support(
+        self, graph: PathGraph, query: Queries, listed: Candidates, paths: int, chains: int
+    ) -> Support:
+        return grounded(
+            graph, query, self.paths, self.floor, self.path_weights(graph, query, listed), paths, chains
+        )
 
     def batch_size(self, memory: int) -> int:
         cached = np.clip(_ROWS_AT_ONCE // self.mean_reached, *_QUERIES_AT_ONCE)
@@ -104,13 +107,23 @@ def grounded(
     floor: float,
     weights: tuple[np.ndarray, np.ndarray, np.ndarray],
     most: int,
-) -> Iterator[Reason]:
+    chains: int,
+) -> Support:
     """Chains for each entity's ``most`` weightiest paths, given the result of ``path_weights``."""
     entity, path, weight = weights
     shown = weightiest(entity, weight * (path > 0), most)
-    for chosen, entries in split_by(path[shown], shown).items():
-        with graph.scratch() as scratch:
-            chains = ground(graph, query, paths[chosen], floor, entity[entries], scratch)
-        columns = chains.entities, chains.edge_types, weight[entries], chains.number
-        for ends, edge_types, lost, count in zip(*(column.tolist() for column in columns), strict=True):
-            yield Reason(ends, edge_types, lost, int(count))
+    by_path = split_by(path[shown], shown)
+    hops = max((len(paths[chosen]) for chosen in by_path), default=1)
+    parts = [Support.empty(hops)]
+    with graph.scratch() as scratch:
+        for chosen, entries in by_path.items():
+            found, length = (
+                ground(graph, query, paths[chosen], floor, entity[entries], chains, scratch),
+                len(paths[chosen]),
+            )
+            stops, types = np.full((len(found.number), hops + 1), -1), np.full((len(found.number), hops), -1)
+            stops[:, : length + 1], types[:, :length] = found.entities, paths[chosen]
+            # The entries are in order of their entities.
+            own = weight[entries][np.searchsorted(entity[entries], found.entities[:, -1])]
+            parts.append(Support(stops, types, found.probability, found.number, own))
+    return join(parts)

@@ -168,9 +168,9 @@ class Predictor:
         is_possible = [
             are_candidates(side.domain, asked, each.query, each.entity) for side, asked, _, each in sides
         ]
-        base = mean_estimate(features) + self._second_look.penalty(
-            self.graph.original, edge_type, heads, pairs.entity
-        )
+        base = mean_estimate(features)
+        if self.model.second_look is not None:
+            base = base + self.model.second_look.penalty(self.graph.original, edge_type, heads, pairs.entity)
         return Evidence(
             np.full(len(heads), edge_type, np.int64),
             features,

@@ -1,7 +1,6 @@
 """What is learned about one relation in one direction, whatever graph it is then used on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +12,9 @@ from pyg_dapath.kernels.statistics import PathStatistics
 from pyg_dapath.kernels.trie import RelationPath
 from pyg_dapath.rules.path_graph import PathGraph
 
+# A path that weighs less would be shown as +0.00.
+_LEAST_WEIGHT = 0.0051
+
 
 class Scored(NamedTuple):
     """The candidates of a batch of questions that were reached or listed, each question's head among them."""
@@ -23,13 +25,24 @@ class Scored(NamedTuple):
     listed_row: np.ndarray  # [listed] the row of each listed candidate
 
 
-class Reason(NamedTuple):
-    """One relation path's case for a candidate."""
+class Support(NamedTuple):
+    """Chains of facts to some candidates of one question. Those of one path to one candidate are adjacent."""
 
-    entities: list[int]  # its likeliest chain, from the head on
-    edge_types: list[int]  # the original edge type of each hop
-    weight: float  # the score lost without the path
-    chains: int
+    entities: np.ndarray  # [n, hops + 1] from the head on, padded with -1
+    path: np.ndarray  # [n, hops] merged edge types, padded with -1
+    probability: np.ndarray  # [n] of a random walk along the path
+    number: np.ndarray  # [n] how many chains the path has to the candidate
+    weight: np.ndarray  # [n] the logit that the candidate loses without the path
+
+    @classmethod
+    def empty(cls, hops: int) -> "Support":
+        return cls(
+            np.empty((0, hops + 1), np.int64),
+            np.empty((0, hops), np.int64),
+            np.empty(0),
+            np.empty(0),
+            np.empty(0),
+        )
 
 
 @dataclass
@@ -52,8 +65,10 @@ class RuleModel(ABC):
         """The score of each of the first ``count`` entities when nothing reaches it."""
 
     @abstractmethod
-    def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
-        """The ``most`` weightiest paths to each listed candidate of one question."""
+    def support(
+        self, graph: PathGraph, query: Queries, listed: Candidates, paths: int, chains: int
+    ) -> Support:
+        """Some chains of each of the weightiest paths to each listed candidate of one question."""
 
     @abstractmethod
     def batch_size(self, memory: int) -> int:
@@ -70,7 +85,7 @@ class RuleModel(ABC):
 
 
 def weightiest(entity: np.ndarray, weight: np.ndarray, most: int) -> np.ndarray:
-    """The places of each entity's ``most`` largest positive weights."""
+    """The places of each entity's ``most`` largest weights, of those worth showing."""
     order = np.lexsort((-weight, entity))
-    order = order[weight[order] > 0]
+    order = order[weight[order] >= _LEAST_WEIGHT]
     return order[places(entity[order]) < most]

@@ -1,14 +1,13 @@
 """Rank answers as the M-Walk poster does: by the leaves of a search from the head."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from pyg_dapath.inference.rule_model import Reason, RuleModel, Scored, weightiest
-from pyg_dapath.kernels.grounding import original_types
+from pyg_dapath.arrays import take
+from pyg_dapath.inference.rule_model import RuleModel, Scored, Support, weightiest
 from pyg_dapath.kernels.queries import Candidates, Queries
 from pyg_dapath.rules.path_graph import PathGraph
 from pyg_dapath.walk.tree import Leaves, Tree
@@ -79,15 +78,15 @@ class SearchModel(RuleModel):
     def prior(self, graph: PathGraph, count: int) -> np.ndarray:
         return self.logit(np.zeros(1)).repeat(count)
 
-    def reasons(self, graph: PathGraph, query: Queries, listed: Candidates, most: int) -> Iterator[Reason]:
+    def support(
+        self, graph: PathGraph, query: Queries, listed: Candidates, paths: int, chains: int
+    ) -> Support:
         ways = find_ways(self.search, graph, query)
-        hops, weight = (ways.edge_types >= 0).sum(axis=1), self.lost_without(ways)
-        for way in weightiest(ways.entity, weight * np.isin(ways.entity, listed.entity) * (hops > 0), most):
-            chain = ways.chain[way, : hops[way] + 1]
-            edge_types = original_types(
-                graph, query, chain, ways.edge_types[way, : hops[way]].astype(np.int32)
-            )
-            yield Reason(chain.tolist(), edge_types.tolist(), float(weight[way]), int(ways.leaves[way]))
+        weight = self.lost_without(ways) * np.isin(ways.entity, listed.entity) * (ways.edge_types[:, 0] >= 0)
+        return take(
+            Support(ways.chain, ways.edge_types, ways.worth, ways.leaves, weight),
+            weightiest(ways.entity, weight, paths),
+        )
 
     def batch_size(self, memory: int) -> int:
         return int(np.clip(memory // self.search.bytes_a_question, 1, _MOST_QUERIES_AT_ONCE))

@@ -76,6 +76,12 @@ def corrected(network: Reranker, evidence: Evidence) -> torch.Tensor:
     return torch.from_numpy(evidence.base) + network(torch.from_numpy(evidence.features), edge_type)
 
 
+def bounded(odds: np.ndarray | float, log_ratio: np.ndarray, ceiling: np.ndarray | float) -> np.ndarray:
+    """The odds times the ratio, bent smoothly so as to stay under a ceiling."""
+    expected = odds * np.exp(log_ratio.clip(-60, 30)) / ceiling
+    return ceiling * expected / (1 + expected**_SHARPNESS) ** (1 / _SHARPNESS)
+
+
 @dataclass
 class SecondLook:
     reranker: Reranker
@@ -103,9 +109,7 @@ class SecondLook:
         odds = (
             np.exp(self.log_odds[relation]) if missing_share is None else missing_share / (1 - missing_share)
         )
-        ceiling = self.ceiling[relation, int(is_given)]
-        expected = odds * np.exp(log_ratio.clip(-60, 30)) / ceiling
-        chance = ceiling * expected / (1 + expected**_SHARPNESS) ** (1 / _SHARPNESS)
+        chance = bounded(odds, log_ratio, self.ceiling[relation, int(is_given)])
         # Held-out facts lose their copies, so they cannot show what a copy that is left behind means.
         chance = np.maximum(chance, self.restating.largest(index, edges))
         raised = chance * np.exp(self.correction[relation])

@@ -4,44 +4,61 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pyg_dapath.graph.index import Index
 from pyg_dapath.kernels.compile import kernel
 from pyg_dapath.kernels.lookup import GraphArrays, edge_range, position
 from pyg_dapath.kernels.queries import Queries, hidden_target
 from pyg_dapath.kernels.scratch import Scratch
 from pyg_dapath.kernels.trie import RelationPath
 
-# A chain that comes back to an entity is a poor reason, so it is taken only for want of another.
-_LOOP_PENALTY = 1e-12
-
 
 class Chains(NamedTuple):
-    """The likeliest chain of one path to each of several entities."""
+    """Walks along relation paths, one to a row."""
 
     entities: np.ndarray  # [n, hops + 1] from the head on
-    edge_types: np.ndarray  # [n, hops] the original edge type of each hop
-    number: np.ndarray  # [n] how many chains there are; 0 if the path does not reach the entity
+    probability: np.ndarray  # [n] of a random walk along the path
+    number: np.ndarray  # [n] how many chains of its path end where it does
 
 
 def ground(
-    graph: GraphArrays, query: Queries, path: RelationPath, floor: float, ends: np.ndarray, scratch: Scratch
+    graph: GraphArrays,
+    query: Queries,
+    path: RelationPath,
+    floor: float,
+    ends: np.ndarray,
+    most: int,
+    scratch: Scratch,
 ) -> Chains:
-    """Chains from the head of one question, over the edges that :func:`follow` takes."""
+    """The chains from one question's head to each end, over the edges that :func:`follow` takes.
+
+    An end with more than ``most`` gets that many, evenly spaced.
+    """
     return Chains(
-        *_ground(graph, query, np.array(path, np.int32), floor, ends.astype(np.int64), scratch.place)
+        *_ground(
+            graph.merged, query, np.array(path, np.int32), floor, ends.astype(np.int64), most, scratch.place
+        )
     )
 
 
 @kernel
 def _ground(
-    graph: GraphArrays, query: Queries, path: np.ndarray, floor: float, ends: np.ndarray, entry_of: np.ndarray
+    index: Index,
+    query: Queries,
+    path: np.ndarray,
+    floor: float,
+    ends: np.ndarray,
+    most: int,
+    entry_of: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    index, head, hidden = graph.merged, query.head[0], query.hidden[0]
-    # Every entity that a hop reaches carries at least the floor.
-    room = 1 + len(path) * int(min(len(entry_of), 1.01 / floor + 1))
-    entity, parent = np.empty(room, np.int32), np.empty(room, np.int32)
-    total, best, number = np.empty(room, np.float32), np.empty(room), np.empty(room)
-    entity[0], total[0], best[0], number[0] = head, 1.0, 1.0, 1.0
-    start, stop = 0, 1
+    head, hidden = query.head[0], query.hidden[0]
+    # Every edge that a hop takes carries at least the floor.
+    room = 1 + len(path) * int(min(len(index.target), 1.01 / floor + 1))
+    # An *entry* is an entity after some hops. The edges into it form a list.
+    entity, last_edge = np.empty(room, np.int32), np.empty(room, np.int32)
+    total, chance, count = np.empty(room, np.float32), np.empty(room), np.empty(room)
+    origin, edge_before = np.empty(room, np.int32), np.empty(room, np.int32)
+    entity[0], total[0], count[0] = head, 1.0, 1.0
+    start, stop, edges = 0, 1, 0
     for edge_type in path:
         sources, start = range(start, stop), stop
         for source in sources:
@@ -51,38 +68,40 @@ def _ground(
             # The margin keeps a hop that `follow` took by adding the same numbers in another order.
             if not 0 < choices * floor <= total[source] * 1.001:
                 continue
-            for edge in range(low, high):
-                reached = index.target[edge]
+            chance[source] = 1 / choices
+            for reached in index.target[low:high]:
                 if reached == head or reached == barred:
                     continue
                 if entry_of[reached] < start:
                     entry_of[reached], entity[stop] = stop, reached
-                    total[stop], best[stop], number[stop] = 0.0, 0.0, 0.0
+                    total[stop], count[stop], last_edge[stop] = 0.0, 0.0, -1
                     stop += 1
                 entry = entry_of[reached]
                 total[entry] += total[source] / choices
-                number[entry] += number[source]
-                likelihood, earlier = best[source] / choices, source
-                while likelihood > best[entry] and earlier > 0:
-                    likelihood *= _LOOP_PENALTY if entity[earlier] == reached else 1.0
-                    earlier = parent[earlier]
-                if likelihood > best[entry]:
-                    best[entry], parent[entry] = likelihood, source
+                count[entry] += count[source]
+                origin[edges], edge_before[edges], last_edge[entry] = source, last_edge[entry], edges
+                edges += 1
 
-    chain = np.zeros((len(ends), len(path) + 1), np.int64)
-    edge_types, count = np.zeros((len(ends), len(path)), np.int64), np.zeros(len(ends))
-    for i in range(len(ends)):
-        entry = entry_of[ends[i]]
-        if entry >= start and entity[entry] == ends[i]:
-            count[i], chain[i, len(path)] = number[entry], ends[i]
-            for hop in range(len(path) - 1, -1, -1):
-                entry = parent[entry]
-                chain[i, hop] = entity[entry]
-            for hop, edge_type in enumerate(original_types(graph, query, chain[i], path)):
-                edge_types[i, hop] = edge_type
+    rows = 0
+    for end in ends:
+        rows += int(min(count[entry_of[end]], most)) if entry_of[end] >= start else 0
+    chain, probability, number = np.empty((rows, len(path) + 1), np.int64), np.ones(rows), np.empty(rows)
+    for end in ends:
+        taken = int(min(count[entry_of[end]], most)) if entry_of[end] >= start else 0
+        for i in range(taken):
+            rows, entry = rows - 1, entry_of[end]
+            # Count the chains off, edge by edge, down to the wanted one.
+            number[rows], place = count[entry], np.floor(i * count[entry] / taken)
+            for hop in range(len(path), 0, -1):
+                chain[rows, hop], edge = entity[entry], last_edge[entry]
+                while place >= count[origin[edge]] and edge_before[edge] >= 0:
+                    place, edge = place - count[origin[edge]], edge_before[edge]
+                entry = origin[edge]
+                probability[rows] *= chance[entry]
+            chain[rows, 0] = head
     for reached in entity[1:stop]:
         entry_of[reached] = 0
-    return chain, edge_types, count
+    return chain, probability, number
 
 
 @kernel

@@ -17,6 +17,8 @@ _BITS = 32
 _MOST_GIVEN_NEGATIVES = 200
 # Beside the user's negatives, all other entities together count as this many, so that they too rank low.
 _UNLISTED_NEGATIVES = 0.5
+# A rejected fact counts as this many facts that are merely absent.
+_REJECTED_WEIGHT = 10.0
 # See _emphasis.
 _DISGUISED_EMPHASIS = 0.2
 _BATCHES_WANTED, _BATCH_SIZES = 64, (16, 64)
@@ -42,11 +44,13 @@ def build_batches(
     listed = Candidates.table(np.column_stack([queries.answer, drawn]))
     if len(data.false):
         queries, listed = _with_given_negatives(queries, listed, data, rng)
+    elif len(data.rejected):
+        listed = _with_more(listed, queries, data.rejected, rng)
     count = len(queries.head)
     uniform, was_measured = rng.random(count), np.arange(count) < measured
     emphasis = _emphasis(graph, queries)
     emphasis /= emphasis[emphasis > 0].mean()
-    true, false = (np.sort(pairs[:, 0] * size + pairs[:, 1]) for pairs in (data.true, data.false))
+    true, false, rejected = (np.sort(pairs @ [size, 1]) for pairs in (data.true, data.false, data.rejected))
 
     def build(rows: slice) -> tuple[Batch, PathMatches | None]:
         asked = take(queries, rows)
@@ -58,6 +62,8 @@ def build_batches(
         weight = 1 / np.maximum(1 - missed, 1e-12)
         if len(false):
             weight = np.where(_among(pair, false), 1.0, weight * _UNLISTED_NEGATIVES / size)
+        elif len(rejected):
+            weight = np.where(_among(pair, rejected), _REJECTED_WEIGHT, weight)
         weight = np.where(is_answer, 1.0, weight * ~_among(pair, true))
         numbers = (x.astype(np.float32) for x in (weight, is_answer, emphasis[rows]))
         batch = Batch(model.features(graph, asked, matches), query_of, *numbers)
@@ -102,18 +108,23 @@ def _with_given_negatives(
     queries: Queries, listed: Candidates, data: RelationData, rng: np.random.Generator
 ) -> tuple[Queries, Candidates]:
     """List each head's negatives with its questions. A head with no positive gets a question of its own."""
-    given, nothing = split_by(data.false[:, 0], data.false[:, 1]), np.empty(0, np.int64)
     lone = rng.permutation(np.setdiff1d(data.false[:, 0], data.true[:, 0]))
     lone = lone[: len(queries.head) * len(lone) // len(data.true) + 1]
-    drawn = [*listed.entity.reshape(len(queries.head), -1), *[nothing] * len(lone)]
     queries = join([queries, open_queries(data.edge_type, lone, queries.hidden.shape[1])])
-    lists = [
-        np.r_[others, rng.permutation(given.get(head, nothing))[:_MOST_GIVEN_NEGATIVES]]
-        for head, others in zip(queries.head.tolist(), drawn, strict=True)
+    return queries, _with_more(listed, queries, data.false, rng)
+
+
+def _with_more(
+    listed: Candidates, queries: Queries, pairs: np.ndarray, rng: np.random.Generator
+) -> Candidates:
+    """Also list, with each question, the answers that its head has among the pairs."""
+    given, nothing = split_by(pairs[:, 0], pairs[:, 1]), np.empty(0, np.int64)
+    more = [
+        rng.permutation(given.get(head, nothing))[:_MOST_GIVEN_NEGATIVES] for head in queries.head.tolist()
     ]
-    return queries, Candidates(
-        np.r_[0, np.cumsum(list(map(len, lists)), dtype=np.int64)], np.concatenate(lists)
-    )
+    query = np.r_[owners(listed.ptr), np.repeat(np.arange(len(more)), list(map(len, more)))]
+    order = np.argsort(query, kind="stable")
+    return Candidates.of(query[order], np.concatenate([listed.entity, *more])[order], len(more))
 
 
 def _among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:

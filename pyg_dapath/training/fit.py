@@ -31,6 +31,7 @@ from pyg_dapath.training.search_model import describe_search
 from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.split import RelationData, Supervision, split_facts
 from pyg_dapath.training.validation import validate
+from pyg_dapath.training.verdicts import learn_from_verdicts
 from pyg_dapath.training.visibility import Visibility
 from pyg_dapath.training.walks import PathFinder
 from pyg_dapath.walk.tree_search import TreeSearch
@@ -135,6 +136,7 @@ def fit(
     calibrate(held, split, stage("calibration"))
     validate(held, split, overlaps, stage("second look"))
     check_new_entities(model, held.context, graph, build, stage("new entities"))
+    learn_from_verdicts(Predictor(model, held.whole, context.types, settings), graph, stage("verdicts"))
     return Predictor(model, held.whole, context.types, settings, settled_facts(graph, held.whole))
 
 

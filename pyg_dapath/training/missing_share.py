@@ -20,8 +20,8 @@ _LOG_ODDS, _LOG_PRECISION = (
 _LOG_RATIO = (
     _LOG_PRECISION[0] - _LOG_ODDS[-1] + _GRID_STEP * np.arange(len(_LOG_ODDS) + len(_LOG_PRECISION) - 1)
 )
-# The whole graph's log odds are expected near those of a tenth, and a relation's near the whole graph's.
-_USUAL_LOG_ODDS, _GRAPH_SPREAD, _RELATION_SPREAD = np.log(1 / 9), 2.0, 0.6
+# The whole graph's log odds are expected near the usual ones, and a relation's near the whole graph's.
+_GRAPH_SPREAD, _RELATION_SPREAD = 2.0, 0.6
 # The chance that a relation is complete whatever the others lack, and its log odds if so.
 _COMPLETE, _COMPLETE_LOG_ODDS = 0.2, -7.0
 # The chance that a relation's surest pattern is nearly always right, and how steeply that favours 1.
@@ -60,7 +60,9 @@ class Surest(NamedTuple):
         return options[int(np.argmax(cautious))] if options else cls(np.zeros(len(_LOG_RATIO)), 0.0)
 
 
-def learn_missing_odds(surest: list[Surest], least_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def learn_missing_odds(
+    surest: list[Surest], least_odds: np.ndarray, usual_odds: float = 1 / 9
+) -> tuple[np.ndarray, np.ndarray]:
     """Each relation's log odds that a true fact is missing, and its ``[relations, 2]`` ceilings.
 
     ``least_odds`` are known to be missing: the validation facts, over those of the graph.
@@ -84,7 +86,7 @@ def learn_missing_odds(surest: list[Surest], least_odds: np.ndarray) -> tuple[np
         _COMPLETE_LOG_ODDS, 1.0
     )
     support = np.log(evidence @ given_graph.T)
-    others = np.log(_bell(_USUAL_LOG_ODDS, _GRAPH_SPREAD)) + support.sum(axis=0) - support
+    others = np.log(_bell(np.log(usual_odds), _GRAPH_SPREAD)) + support.sum(axis=0) - support
     log_odds, ceiling = np.empty(len(surest)), np.empty((len(surest), 2))
     for relation, (_, facts) in enumerate(surest):
         posterior = joint(relation) * (_normalised(others[relation]) @ given_graph)[:, None]

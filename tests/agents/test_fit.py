@@ -106,7 +106,7 @@ def test_a_committee_averages_its_members_scores_and_weights(fitted, demo):
     for member in committee.members:
         for _, path, weight in zip(*member.path_weights(graph, query, listed), strict=True):
             lost[member.paths[path]] += committee.scale * weight / 2
-    weights = sorted(reason.weight for reason in committee.reasons(graph, query, listed, 3))
+    weights = sorted(committee.support(graph, query, listed, 3, 1).weight)
     assert weights == pytest.approx(sorted(lost.values())[-3:], abs=1e-5)
 
 

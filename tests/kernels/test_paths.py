@@ -10,7 +10,7 @@ from strategies import graphs
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.graph.directions import oriented
 from pyg_dapath.kernels.enumeration import enumerate_paths
-from pyg_dapath.kernels.grounding import ground
+from pyg_dapath.kernels.grounding import ground, original_types
 from pyg_dapath.kernels.lookup import types_between
 from pyg_dapath.kernels.matches import ALL_REACHED, match_paths
 from pyg_dapath.kernels.queries import Candidates, hiding_queries, open_queries
@@ -94,20 +94,20 @@ def test_enumeration_finds_every_simple_path_and_no_false_one(case):
 
 
 @given(hidden_facts())
-def test_grounding_counts_chains_and_gives_the_likeliest(case):
+def test_grounding_lists_every_chain_or_an_even_sample(case):
     graph, query, edges = case
-    everyone = np.arange(graph.original.num_entities)
+    everyone, scratch = np.arange(graph.original.num_entities), new_scratch(graph.original.num_entities)
     for path in all_paths(graph.original.num_edge_types, 3)[1::3]:
-        found = ground(graph, query, path, NO_FLOOR, everyone, new_scratch(graph.original.num_entities))
-        for end in everyone:
-            walks = {walk: p for walk, p in chains(edges, query.head[0], path) if walk[-1] == end}
-            assert found.number[end] == len(walks)
-            if walks:
-                chain = tuple(found.entities[end])
-                assert chain in walks
-                assert tuple(found.edge_types[end]) == path
-                if all(len(set(walk)) == len(walk) for walk in walks):
-                    assert walks[chain] == pytest.approx(max(walks.values()))
+        walks = dict(chains(edges, query.head[0], path))
+        count = Counter(walk[-1] for walk in walks)
+        found, sample = (ground(graph, query, path, NO_FLOOR, everyone, most, scratch) for most in (10**6, 2))
+        assert dict(
+            zip(map(tuple, found.entities.tolist()), found.probability, strict=True)
+        ) == pytest.approx(walks)
+        assert found.number.tolist() == [count[end] for end in found.entities[:, -1]]
+        assert len(set(map(tuple, sample.entities.tolist())) & set(walks)) == sum(
+            min(n, 2) for n in count.values()
+        )
 
 
 @given(graphs())
@@ -186,9 +186,7 @@ def test_a_merged_edge_stays_while_its_twin_is_visible():
     without = hiding_queries(graph, 0, *ends, also=(np.array([0]), np.array([3])))
     assert followed(graph, [(0,)], with_twin) == {((0,), 1): 1.0}
     assert followed(graph, [(0,)], without) == {}
-    assert ground(
-        graph, with_twin, (0,), NO_FLOOR, ends[1], new_scratch(graph.original.num_entities)
-    ).edge_types.tolist() == [[3]]
+    assert original_types(graph, with_twin, np.array([0, 1]), np.array([0])).tolist() == [3]
 
 
 @given(graphs())

@@ -1,0 +1,141 @@
+"""Find the facts of the graph that are likeliest to be wrong, and make the case against each."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pyg_dapath.arrays import join, slices, split_by, take
+from pyg_dapath.graph.directions import opposite
+from pyg_dapath.inference.explain import Reason, reasons_for
+from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.inference.second_look import Evidence, bounded, corrected
+from pyg_dapath.kernels.cycles import closed_cycles
+from pyg_dapath.kernels.lookup import type_degree
+from pyg_dapath.kernels.matches import PRIOR_MISSES
+from pyg_dapath.kernels.queries import Candidates, Queries, hiding_queries
+from pyg_dapath.kernels.trie import build_trie
+from pyg_dapath.nn.reranker import Reranker
+from pyg_dapath.parallel import Spread
+from pyg_dapath.rules.equivalence import merged_keys
+from pyg_dapath.rules.measure import measure_paths
+
+_FACTS_A_TASK = 2048
+# Of more facts than this, or than this many for each one wanted, the plainly true ones are passed over.
+_ALL_JUDGED, _JUDGED_A_WANTED_ONE = 5000, 5
+# A fact is plainly true if one of this many rules, of at least this precision, finds it.
+_CLEARING_RULES, _CLEARING_PRECISION = 100, 0.2
+# A replacement is offered if it has this share of its question.
+_LEAST_SHARE = 0.1
+_ALTERNATIVE_PATHS = 3
+# The less plausible a fact, the more doubtful.
+_FIRST_SLOPE = -0.25
+# Below this mean number of answers, a second one counts as evidence.
+_ONE_ANSWER = 1.05
+
+
+class DoubtModel(NamedTuple):
+    """The network gives the log of the density of errors over that of the graph's facts."""
+
+    network: Reranker
+    error_rate: float
+    ceiling: float
+
+    @torch.no_grad()
+    def doubt(self, evidence: Evidence) -> np.ndarray:
+        return bounded(self.error_rate, corrected(self.network, evidence).double().numpy(), self.ceiling)
+
+
+class Doubts(NamedTuple):
+    edges: np.ndarray  # [n, 3] from head to tail
+    doubt: np.ndarray
+
+
+def evidence_against(predictor: Predictor, queries: Queries, answers: np.ndarray) -> Evidence:
+    """Of each question's one answer. Its base is where a doubt model starts."""
+    summary, pairs, _ = predictor.of(int(queries.edge_type[0])).look(
+        queries, Candidates.table(answers[:, None])
+    )
+    evidence = predictor.evidence(queries, summary, pairs)
+    return evidence._replace(base=_FIRST_SLOPE * evidence.base)
+
+
+def find_doubts(
+    predictor: Predictor, model: DoubtModel, edges: np.ndarray, confirmed: np.ndarray, k: int, spread: Spread
+) -> Doubts:
+    """The ``k`` most doubtful of some facts, less any equivalent of a confirmed one."""
+    keys = [
+        merged_keys(each, predictor.graph.merged_type, len(predictor.types.code))
+        for each in (edges, confirmed)
+    ]
+    edges = edges[~np.isin(keys[0], keys[1])] if k else edges[:0]
+    if len(edges) > max(_ALL_JUDGED, _JUDGED_A_WANTED_ONE * k):
+        unclear = np.concatenate(list(spread(_unclear, predictor, _tasks(edges))))
+        edges = unclear if len(unclear) >= k else edges
+    found = join([Doubts(edges[:0], np.empty(0)), *spread(_doubt, (predictor, model), _tasks(edges))])
+    return take(found, np.argsort(-found.doubt, kind="stable")[:k])
+
+
+def _tasks(edges: np.ndarray) -> list[np.ndarray]:
+    edges = edges[np.argsort(edges[:, 0], kind="stable")]
+    return [
+        own[part] for own in split_by(edges[:, 1], edges).values() for part in slices(len(own), _FACTS_A_TASK)
+    ]
+
+
+def _unclear(predictor: Predictor, edges: np.ndarray) -> np.ndarray:
+    for _ in range(2):
+        rules = predictor.model.relation_models[int(edges[0, 1])].rules if len(edges) else None
+        if rules is not None:
+            precision = rules.statistics.support / (rules.statistics.reach + PRIOR_MISSES)
+            precise = np.flatnonzero(precision >= _CLEARING_PRECISION)
+            precise = precise[np.argsort(-rules.statistics.support[precise], kind="stable")[:_CLEARING_RULES]]
+            if len(precise):
+                trie = build_trie([rules.paths[i] for i in precise], predictor.settings.probability_floor)
+                share = measure_paths(predictor.graph, trie, _hiding(predictor, edges)).share
+                edges = edges[share.max(axis=1) < _CLEARING_PRECISION]
+        edges = _turned(edges)
+    return edges
+
+
+def _doubt(shared: tuple[Predictor, DoubtModel], edges: np.ndarray) -> Doubts:
+    predictor, model = shared
+    return Doubts(edges, model.doubt(evidence_against(predictor, _hiding(predictor, edges), edges[:, 2])))
+
+
+def _hiding(predictor: Predictor, edges: np.ndarray) -> Queries:
+    return hiding_queries(predictor.graph, edges[0, 1], edges[:, 0], edges[:, 2])
+
+
+def _turned(edges: np.ndarray) -> np.ndarray:
+    return np.column_stack([edges[:, 2], opposite(edges[:, 1]), edges[:, 0]])
+
+
+class Case(NamedTuple):
+    support: Reason | None  # the best that speaks for the fact
+    cycle: int  # the kind that it closes, if its relation hardly ever does
+    is_second: list[bool]  # whether its head, and its tail, has another such fact where nearly all have one
+    alternative: np.ndarray | None  # an edge, from the end that it keeps
+    reasons: list[Reason]  # for that
+
+
+def make_case(predictor: Predictor, edge: np.ndarray) -> Case:
+    """Ask both ends of a fact what they would have without it."""
+    index, best_share, alternative, reasons, is_second = predictor.graph.original, _LEAST_SHARE, None, [], []
+    for edges in (edge[None], _turned(edge[None])):
+        (head, edge_type, answer), query = edges[0].tolist(), _hiding(predictor, edges)
+        has_one = predictor.model.relation_models[edge_type].prior.mean_answers < _ONE_ANSWER
+        is_second.append(bool(has_one and type_degree(index, query.head, edge_type)[0] > 1))
+        best = predictor.predict(query, k=1, probabilities=False)
+        # An end that keeps another answer of a one-answer relation needs no replacement.
+        if len(best.entity) and best.entity[0] != answer and best.share[0] > best_share and not is_second[-1]:
+            best_share, alternative = best.share[0], np.array([head, edge_type, best.entity[0]])
+            found = reasons_for(predictor, query, Candidates.table(best.entity[None]), _ALTERNATIVE_PATHS)
+            reasons = found.get(int(best.entity[0]), [])
+    support = reasons_for(predictor, _hiding(predictor, edge[None]), Candidates.table(edge[None, 2:]), 1).get(
+        int(edge[2])
+    )
+    cycle = int(closed_cycles(index, int(edge[1]), edge[:1].copy(), edge[2:].copy())[0])
+    look = predictor.model.second_look
+    is_rare = look is not None and look.penalty(index, int(edge[1]), edge[:1], edge[2:])[0] < 0
+    return Case(support[0] if support else None, cycle * bool(is_rare), is_second, alternative, reasons)
