@@ -154,8 +154,7 @@ class NodeTable:
 def _read_column(name: str, cells: pd.Series) -> Column:
     cells = cells.dropna()
     if name in (LABEL, DESCRIPTION):
-        joined = cells.map(lambda cell: "; ".join(map(str, _as_list(cell))) if _is_list(cell) else cell)
-        return _column("text", _strings(joined))
+        return _column("text", _strings(cells))
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return _column("category", _strings(cells))
     if cells.dtype.kind in "iuf":
@@ -199,7 +198,7 @@ def _read_lists(name: str, cells: pd.Series) -> Column:
         if len(lengths) == 1:
             vectors = np.array(lists.tolist(), dtype=np.float32)
             column = Column("vector", lists.index.to_numpy(np.int32), vectors)
-            return column.take(np.isfinite(vectors).all(axis=1))
+            return column.take(np.isfinite(vectors.sum(axis=1)))
         if (numbers % 1 > 0).any():
             raise ValueError(f"The vectors in {name!r} have from {lengths[0]} to {lengths[-1]} numbers.")
     items = _strings(lists.explode().dropna())
@@ -217,10 +216,16 @@ def _column(kind: Kind, cells: pd.Series) -> Column:
 
 
 def _strings(cells: pd.Series) -> pd.Series:
-    """Cells as text, without the blank ones. Beside blanks, pandas turns 7 into 7.0."""
-    text = [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in cells.tolist()]
-    strings = pd.Series(text, cells.index, dtype=object)
+    """Cells as text, without the blank ones."""
+    strings = pd.Series(list(map(_string, cells.tolist())), cells.index, dtype=object)
     return strings[strings != ""]
+
+
+def _string(cell: object) -> str:
+    if _is_list(cell):
+        return "; ".join(map(_string, _as_list(cell)))
+    # Beside blanks, pandas turns 7 into 7.0.
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
 
 
 def _dates(cells: pd.Series, form: str) -> pd.Series:
