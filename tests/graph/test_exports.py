@@ -32,6 +32,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
         ("a.txt", "a r b.\nb s c.\n"),
         ("a.csv", ",0,1,2\n0,a,r,b\n1,b,s,c\n"),
         ("a.csv", "0,1,2\na,r,b\nb,s,c\n"),
+        ("a.csv", "_c0,_c1,_c2\na,r,b\nb,s,c\n"),
         ("a.csv", "source,how,target\na,r,b\nb,s,c\n"),
         ("a.csv", "source,target,relation,label\na,b,r,one\nb,c,s,two\n"),
         ("a.csv", ":START_ID,source,:END_ID,:TYPE,type\na,x,b,r,y\nb,x,c,s,y\n"),
@@ -40,6 +41,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
         ("a.sif", "source\tmetaedge\ttarget\na\tr\tb\nb\ts\tc\n"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": "b", "more": [1]}\n\n{"t": "c", "r": "s", "h": "b"}\n'),
         ("a.jsonl", '["a", "r", "b"]\n["b", "s", "c"]\n'),
+        ("a.jsonl", '["a ", "r", "b"]\n["\\u00a0b", "s", "c"]\n'),
         ("a.graphml", GRAPHML),
     ],
 )
@@ -89,6 +91,9 @@ def test_names_keep_what_is_theirs(save, content, expected):
         ("a,r,b,1\na,r,c,0\n", "label option"),
         ("person,company\nAda,Acme\nBob,Acme\n", "line 1: this may be a header"),
         ("person,employer,town\nQ1,Q2,Q3\nQ4,Q5,Q3\n", "wide option"),
+        ("person,employer,town\nAda,Acme,Lyon\nBob,Bolt,Rome\n", "wide option"),
+        ("@prefix : <e:> .\n:a :p :b .\n", "extension"),
+        ("gene1,gene2\nTP53,MDM2\nTP53,EP300\n", "may be a header"),
         ("id,name\nQ1,Ada\n", "nodes option"),
         ("0,1,2\n1,1,3\n", "header that pandas writes"),
         ("".join(f"{i} {(i + 1) % 20} {i % 3}\n" for i in range(20)), "order head, tail, relation"),
@@ -114,6 +119,11 @@ def test_false_rows_are_rejected_facts(save, content, options):
     graph = KnowledgeGraph.from_file(save(content), **options)
     assert (graph.triples(), graph.rejected) == ([("a", "r", "b")], [("a", "r", "c")])
     assert "1 are marked as false" in read_table(save(content), **options).describe()
+
+
+def test_an_ignored_column_of_labels_is_reported(save):
+    with pytest.warns(UserWarning, match="column 4 is ignored"):
+        KnowledgeGraph.from_file(save("a,r,b,1\na,r,c,0\n"), head=1, relation=2, tail=3)
 
 
 def test_a_fact_that_is_both_true_and_false_is_reported(save):
@@ -152,6 +162,8 @@ def test_a_column_for_each_relation(save):
     graph = KnowledgeGraph.from_file(path, wide=True)
     assert graph.triples() == [("Q1", "firm", "Q2"), ("Q3", "firm", "Q2"), ("Q3", "town", "Q4")]
     assert graph.labels == {"Q1": "Ada", "Q2": "Acme", "Q3": "Bob"}
+    staff = KnowledgeGraph.from_file(save("id,boss\nx,\ny,1.0\nz,2.0\n"), wide=True)
+    assert staff.triples() == [("y", "boss", "1"), ("z", "boss", "2")]
     lists = pd.DataFrame({"package": ["a", "b"], "needs": [["b", "c"], []]})
     assert KnowledgeGraph.from_pandas(lists, wide=True).triples() == [
         ("a", "needs", "b"),
@@ -190,8 +202,8 @@ def test_splits_of_an_edge_list_share_their_relation(save, tmp_path):
 
 def test_xlsx(tmp_path):
     rows = [
-        ["Staff"],
-        [],
+        ["Staff", "", ""],
+        ["", "", ""],
         ["head", "relation", "tail"],
         [7, "r", "NA"],
         ["007", "r", pd.Timestamp("2020-02-01")],
@@ -199,6 +211,9 @@ def test_xlsx(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         for sheet in ("facts", "copy"):
             pd.DataFrame(rows).to_excel(book, sheet_name=sheet, header=False, index=False)
+        pd.DataFrame([["a", "r", "#N/A"], *FACTS]).to_excel(book, sheet_name="error", index=False)
+    with pytest.raises(FormatError, match="line 2: no tail"):
+        KnowledgeGraph.from_file(path, sheet="error")
     assert KnowledgeGraph.from_file(path, sheet="facts").entities == ["7", "NA", "007", "2020-02-01"]
     with pytest.raises(FormatError, match=r"'facts', 'copy'.* sheet option"):
         KnowledgeGraph.from_file(path)
