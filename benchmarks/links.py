@@ -37,9 +37,7 @@ def main(count: int = 1_000_000) -> None:
     seconds = time.process_time() - start
     print(pd.Series(np.bincount(links.edges[:, 1], minlength=len(links.types)), links.types).to_string())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    print(
-        f"{count:,} entities, {len(links.edges):,} links: {seconds:.0f} CPU seconds, {peak:.1f} GB at most"
-    )
+    print(f"{count:,} entities, {len(links.edges):,} links: {seconds:.0f} CPU seconds, {peak:.1f} GB at most")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ def tokenize(columns: list[np.ndarray]) -> tuple[list[Tokens], np.ndarray]:
     ids: dict[str, int] = defaultdict(count().__next__)
     tokens = []
     for texts in columns:
-        lengths, words = [], [np.empty(0, np.int32)]
+        lengths: list[int] = []
+        words = [np.empty(0, np.int32)]
         for start in range(0, len(texts), _ROWS_PER_BATCH):
             batch = list(map(split, texts[start : start + _ROWS_PER_BATCH]))
             lengths += map(len, batch)
