@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial, wraps
 from typing import ParamSpec, Protocol, TypeVar
 
@@ -74,3 +75,20 @@ def spread_locally(
     function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
 ) -> Generator[Result, None, None]:
     return parallel_map(partial(function, shared), items)
+
+
+#: Gets the pieces of work done, and their total.
+Progress = Callable[[int, int], None]
+
+
+def reporting(spread: Spread, progress: Progress | None) -> Spread:
+    def run(
+        function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Generator[Result, None, None]:
+        with closing(spread(function, shared, items)) as results:
+            for done, result in enumerate(results, 1):
+                if progress is not None:
+                    progress(done, len(items))
+                yield result
+
+    return run

@@ -30,7 +30,23 @@ class Step(NamedTuple):
 
     def with_labels(self, labels: Mapping[str, str]) -> Step:
         """A copy for people to read; see :meth:`Answer.with_labels`."""
-        return Step(labels.get(self.relation, self.relation), self.inverse)
+        return type(self)(labels.get(self.relation, self.relation), self.inverse)
+
+    @property
+    def is_link(self) -> bool:
+        """Whether it comes from the node table, and is no fact."""
+        return isinstance(self, LinkStep)
+
+
+class LinkStep(Step):
+    """A link that is derived from the node table, such as a mention or a shared category."""
+
+    def __str__(self) -> str:
+        return f"<~{self.relation}~" if self.inverse else f"~{self.relation}~>"
+
+
+class Value(str):
+    """A word, a category or a range that a path passes through. It is no entity."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +62,20 @@ class Path:
 
     @property
     def triples(self) -> list[Triple]:
-        """The facts as they are stored, in walking order."""
-        hops = zip(self.entities, self.steps, self.entities[1:], strict=False)
+        """The facts as they are stored, in walking order. Links from the node table are left out."""
+        return self._hops(is_link=False)
+
+    @property
+    def links(self) -> list[Triple]:
+        """The links from the node table, as (entity, kind of link, entity or value)."""
+        return self._hops(is_link=True)
+
+    def _hops(self, is_link: bool) -> list[Triple]:
+        hops = (
+            hop
+            for hop in zip(self.entities, self.steps, self.entities[1:], strict=False)
+            if hop[1].is_link == is_link
+        )
         return [(to, step.relation, at) if step.inverse else (at, step.relation, to) for at, step, to in hops]
 
     def __str__(self) -> str:
@@ -56,11 +84,19 @@ class Path:
 
     def with_labels(self, labels: Mapping[str, str]) -> Path:
         """A copy for people to read; see :meth:`Answer.with_labels`."""
-        entities = tuple(labels.get(entity, entity) for entity in self.entities)
+        entities = tuple(
+            entity if isinstance(entity, Value) else labels.get(entity, entity) for entity in self.entities
+        )
         return replace(self, entities=entities, steps=tuple(step.with_labels(labels) for step in self.steps))
 
     def to_dict(self) -> dict[str, object]:
-        return {"triples": self.triples, "weight": self.weight, "chains": self.chains, "text": str(self)}
+        return {
+            "triples": self.triples,
+            "links": self.links,
+            "weight": self.weight,
+            "chains": self.chains,
+            "text": str(self),
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +111,7 @@ class Answer:
     score: float
     #: The chance that this is the answer, given that the question has a missing one.
     share: float
-    #: The chance that this is a true, missing fact.
+    #: The chance that the fact is true, given that the graph lacks it. It is the same from either end.
     probability: float
     #: Whether the graph holds the fact. If so, it is scored and explained as if it were hidden.
     known: bool

@@ -3,7 +3,6 @@
 from functools import partial
 
 from pyg_dapath.agents.base import Agent
-from pyg_dapath.agents.settings import Settings
 from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.walks import PathFinder, walk_by_policy
 
@@ -19,7 +18,6 @@ class DAPathAgent(Agent):
     """
 
     kind = "dapath"
-    settings: Settings
 
     def _path_finder(self, embeddings: Embeddings | None) -> PathFinder:
         return partial(walk_by_policy, self.settings, embeddings)

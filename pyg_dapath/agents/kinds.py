@@ -20,5 +20,5 @@ def load(path: FilePath, device: torch.device | str | None = None) -> Agent:
     """Read a model file that :meth:`~DAPathAgent.save` wrote, as the agent that wrote it, on any device."""
     saved = read_model(path, checked_device(device))
     agent = AGENTS[saved.kind](saved.preset, saved.seed, device, **asdict(saved.settings))
-    agent._attach(saved.model, saved.graph)
+    agent._attach(saved.model, saved.graph, saved.links)
     return agent

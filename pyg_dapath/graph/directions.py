@@ -44,9 +44,13 @@ def as_edges(facts: np.ndarray, inverse: bool = False) -> np.ndarray:
     return np.column_stack([ends[0], edge_type_of(relation, inverse), ends[1]])
 
 
+def edges_from(source: Any, edge_type: Any, target: Any) -> np.ndarray:
+    return np.column_stack(np.broadcast_arrays(source, edge_type, target)).astype(np.int64)
+
+
 def as_facts(source: Any, edge_type: Any, target: Any) -> np.ndarray:
     """The ``[n, 3]`` facts behind edges."""
-    source, edge_type, target = np.broadcast_arrays(source, edge_type, target)
+    source, edge_type, target = edges_from(source, edge_type, target).T
     back = is_inverse(edge_type)
     return np.column_stack(
         [np.where(back, target, source), relation_of(edge_type), np.where(back, source, target)]

@@ -33,6 +33,12 @@ _HOP_DISCOUNT = 0.5
 _MOST_SINGLE_HOPS, _PATHS_A_SINGLE_HOP = 30, 8
 # Questions on which the paths are screened, where there are that many beside the mined ones.
 _SCREENED = 400
+# A head with more training facts than this is a hub. Hubs set the work where they have this share of all.
+_HUB_FACTS, _HUB_SHARE = 100, 0.2
+# This many paths are then tried on this many other heads, and this many are kept.
+_SURE_TRIED, _SURE_QUESTIONS, _MOST_SURE = 64, 100, 4
+# A sure path gives the answer this share of its probability, and reaches this many answers.
+_SURE_SHARE, _SURE_SUPPORT = 0.15, 3
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ def mine_paths(
     queries: Queries,
     popularity: np.ndarray,
     walked: Counter[RelationPath],
+    to_values: np.ndarray,
     settings: MiningSettings,
 ) -> tuple[list[RelationPath], PathStatistics, np.ndarray]:
     """Pick among enumerated paths and the ``walked`` ones, by how they fare on the first questions.
@@ -85,7 +92,7 @@ def mine_paths(
         singles = common_types(
             graph.merged, sample.head, min(_MOST_SINGLE_HOPS, count // _PATHS_A_SINGLE_HOP)
         )
-        certain += [(edge_type,) for edge_type in singles.tolist()]
+        certain += [(edge_type,) for edge_type in singles.tolist() if edge_type not in to_values]
         limits = settings.max_hops, settings.search_budget, floor, 2 * _POOL * count
         found = shortlist(enumerate_paths(graph.merged, sample, *limits), _POOL)
     listed = set(found)
@@ -100,12 +107,37 @@ def mine_paths(
         kept = screen(graph, build_trie(paths, floor), promise, *unseen, settings.work_budget)
         paths = certain + list(compress(paths[len(certain) :], kept[len(certain) :]))
 
+    spared = [path for path in _sure_paths(graph, queries, settings) if path not in certain]
+    paths = list(dict.fromkeys(paths + spared))
     trie = build_trie(paths, floor)
     statistics, _, share, work = measure_paths(graph, trie, sample)
     merit = _merit(statistics, share, np.array(list(map(len, paths))))
+    sure = np.isin(np.arange(len(paths)), [paths.index(path) for path in spared])
     claim = np.r_[np.full(len(certain), np.inf), merit[len(certain) :]]
-    order = affordable(trie, work, claim, count, settings.work_budget)
+    order = affordable(trie, work, claim * ~sure, count, settings.work_budget)
+    order = np.r_[order, np.flatnonzero(sure)]
     return [paths[i] for i in order], take(statistics, order), merit[order] / max(merit.max(), 1e-9)
+
+
+def _sure_paths(graph: PathGraph, queries: Queries, settings: MiningSettings) -> list[RelationPath]:
+    """Where hubs ask most of the questions, the few paths that are nearly always right for the other heads.
+
+    They are kept whatever they cost the hubs.
+    """
+    _, first, asked = np.unique(queries.head, return_index=True, return_counts=True)
+    if not settings.max_hops or asked[asked > _HUB_FACTS].sum() < _HUB_SHARE * len(queries.head):
+        return []
+    sample = take(queries, np.sort(first[asked <= _HUB_FACTS])[:_SURE_QUESTIONS])
+    limits = settings.max_hops, settings.search_budget, settings.probability_floor, _SURE_TRIED
+    paths = list(enumerate_paths(graph.merged, sample, *limits)) if len(sample.head) else []
+    if not paths:
+        return []
+    (support, _), fired, share, _ = measure_paths(
+        graph, build_trie(paths, settings.probability_floor), sample
+    )
+    is_sure = (share.sum(axis=0) >= _SURE_SHARE * (fired + 1)) & (support >= _SURE_SUPPORT)
+    merit = share.sum(axis=0) * _HOP_DISCOUNT ** np.array(list(map(len, paths))) * is_sure
+    return [paths[i] for i in np.argsort(-merit, kind="stable")[: min(_MOST_SURE, is_sure.sum())]]
 
 
 def mined_count(facts: int, settings: MiningSettings) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from pyg_dapath.inference.model import EntityTypes, Event
@@ -17,6 +18,8 @@ class FitContext(NamedTuple):
     """It holds no name, as it is sent to a cluster's workers."""
 
     graph: PathGraph  # without the held-out facts
+    union: PathGraph  # the same, beside any copies in which entities have lost their facts
+    to_values: np.ndarray  # the edge types that lead to words and values, which are no answers
     visibility: Visibility
     types: EntityTypes
     settings: SharedSettings

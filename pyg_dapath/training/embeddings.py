@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BATCH_FACTS = 2048
 LEARNING_RATE = 0.03
+MOST_FACTS_READ = 20_000_000
 # Relation vectors are averaged over this many facts at a time, so that memory does not grow with the graph.
 CHUNK_FACTS = 2**16
 
@@ -71,7 +72,7 @@ def train_embeddings(
     width: int = 32,
     epochs: int = 20,
     *,
-    max_facts: int = 20_000_000,
+    max_facts: int = MOST_FACTS_READ,
     seed: int = 0,
     device: torch.device | str = "cpu",
     report: Callable[[dict[str, float]], None] | None = None,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from pyg_dapath.arrays import places
 from pyg_dapath.graph.directions import opposite
 from pyg_dapath.inference.ensemble import Ensemble
 from pyg_dapath.inference.path_model import PathModel, new_scorer
@@ -19,6 +20,7 @@ from pyg_dapath.rules.path_graph import PathGraph, common_types
 from pyg_dapath.rules.screening import answer_popularity
 from pyg_dapath.training.batches import build_batches
 from pyg_dapath.training.context import FitContext
+from pyg_dapath.training.new_entities import NewPairs
 from pyg_dapath.training.scoring import fit_scorer
 from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.sharing import find_families
@@ -32,12 +34,18 @@ _POINTWISE_WEIGHT = 2.0
 _LABELLED_L2 = 0.15
 # Training starts from what nearly always holds: the head is not its own answer, and frequent answers recur.
 _FIRST_LOOP_LOGIT, _FIRST_FREQUENCY_WEIGHTS = -8.0, (1.0, 2.0)
+# No head gives more than one training fact in this many, while other heads have more to give.
+_HEADS_AT_LEAST = 4
 # About how many paths reach one candidate, which only sizes batches.
 _PATHS_A_CANDIDATE = 4
 
 
 def train_path_model(
-    context: FitContext, data: RelationData, walked: Counter[RelationPath], rng: np.random.Generator
+    context: FitContext,
+    data: RelationData,
+    new: NewPairs,
+    walked: Counter[RelationPath],
+    rng: np.random.Generator,
 ) -> tuple[RuleModel, float]:
     """The model and its training loss. ``walked`` counts the pairs that each of the walker's paths joined."""
     settings = context.settings
@@ -45,7 +53,7 @@ def train_path_model(
         hops = min(settings.max_hops, settings.labelled_hops)
         settings = replace(settings, max_hops=hops, scorer_l2=_LABELLED_L2 * settings.scorer_l2)
     trained = (
-        _train_member(context._replace(settings=settings), data, walked, rng)
+        _train_member(context._replace(settings=settings), data, new, walked, rng)
         for _ in range(settings.committee)
     )
     members, losses = zip(*trained, strict=True)
@@ -53,18 +61,19 @@ def train_path_model(
 
 
 def _train_member(
-    context: FitContext, data: RelationData, walked: Counter[RelationPath], rng: np.random.Generator
+    context: FitContext,
+    data: RelationData,
+    new: NewPairs,
+    walked: Counter[RelationPath],
+    rng: np.random.Generator,
 ) -> tuple[PathModel, float]:
-    graph, settings, pairs = context.graph, context.settings, rng.permutation(data.true)
-    # An answer with no other edge would teach only that isolated entities are good guesses.
-    is_linked = graph.original.degrees()[pairs[:, 1]] > 1
-    pairs = (pairs[is_linked] if is_linked.any() else pairs)[: settings.training_facts]
-    queries = context.visibility.queries(graph, data.edge_type, pairs, rng)
-    popularity = answer_popularity(graph, data.true[:, 1], queries.answer)
-    paths, statistics, merit = mine_paths(graph, queries, popularity, walked, settings)
-    model = _untrained(graph, data, queries, paths, statistics, settings, rng)
+    graph, settings, size = context.union, context.settings, context.graph.original.num_entities
+    queries = context.visibility.queries(graph, data.edge_type, _training_pairs(context, data, new, rng), rng)
+    popularity = answer_popularity(context.graph, data.true[:, 1], queries.answer % size)
+    paths, statistics, merit = mine_paths(graph, queries, popularity, walked, context.to_values, settings)
+    model = _untrained(graph, len(context.types.code), data, queries, paths, statistics, settings, rng)
     measured = mined_count(len(queries.head), settings)
-    batches, matches = build_batches(graph, model, data, queries, measured, settings, rng)
+    batches, matches = build_batches(context, model, data, queries, measured, rng)
     pointwise = _POINTWISE_WEIGHT * bool(len(data.false))
     families = find_families(paths, statistics, merit)
     loss = fit_scorer(model.scorer, batches, families, pointwise, settings, rng)
@@ -80,8 +89,30 @@ def _train_member(
     return model, loss
 
 
+def _training_pairs(
+    context: FitContext, data: RelationData, new: NewPairs, rng: np.random.Generator
+) -> np.ndarray:
+    pairs, most = rng.permutation(data.true), context.settings.training_facts
+    # An answer with no other edge would teach only that isolated entities are good guesses.
+    is_linked = context.graph.original.degrees()[pairs[:, 1]] > 1
+    pairs = pairs[is_linked] if is_linked.any() else pairs
+    if len(pairs) > most:
+        # A hub's facts get only the room that the other heads leave.
+        order = np.argsort(pairs[:, 0], kind="stable")
+        is_surplus = (places(pairs[order, 0]) >= max(most // _HEADS_AT_LEAST, 1))[np.argsort(order)]
+        pairs = pairs[np.sort(np.argsort(is_surplus, kind="stable")[:most])]
+    if len(new.pairs):
+        added = rng.permutation(new.pairs)[
+            : int(min(new.share * most, len(pairs) * new.share / (1 - new.share)))
+        ]
+        kept = most - len(added) if new.share < 0.5 else max(int(len(added) * (1 - new.share) / new.share), 1)
+        pairs = rng.permutation(np.r_[pairs[:kept], added])
+    return pairs
+
+
 def _untrained(
     graph: PathGraph,
+    num_entities: int,
     data: RelationData,
     queries: Queries,
     paths: list[RelationPath],
@@ -90,7 +121,7 @@ def _untrained(
     rng: np.random.Generator,
 ) -> PathModel:
     original, edge_type, count = graph.original, data.edge_type, len(queries.head)
-    groups = queries.head, queries.answer, rng.integers(original.num_entities, size=count)
+    groups = queries.head, queries.answer, rng.integers(num_entities, size=count)
     common = (common_types(original, *group) for group in zip(groups, _DEGREE_TYPES, strict=True))
     degree_types = np.unique(np.concatenate([[edge_type, opposite(edge_type)], *common]))
     scorer = new_scorer(settings.binary_scorer, len(paths), len(degree_types))
@@ -109,6 +140,6 @@ def _untrained(
         floor=settings.probability_floor,
         degree_types=degree_types,
         scorer=scorer,
-        mean_reached=min(reached + 1, original.num_entities),
+        mean_reached=min(reached + 1, num_entities),
         loops=data.loops,
     )

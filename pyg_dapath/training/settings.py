@@ -6,7 +6,7 @@ from pyg_dapath.checks import MOST_HOPS, require
 from pyg_dapath.rules.mining import MiningSettings
 
 _SHARES = ("holdout", "missing_share")
-_MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2")
+_MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2", "shortlist")
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,18 @@ class SharedSettings(MiningSettings):
     committee: int = 1
     #: The share of each relation's facts held out for calibration when ``fit`` is given no ``valid``.
     holdout: float = 0.1
-    #: The share of all true facts that the graph is assumed to lack. It scales ``probability``.
-    missing_share: float = 0.1
+    #: ``"head"`` or ``"tail"`` holds out all of a relation's facts of some entities, and trains on questions
+    #: about entities that have none.
+    holdout_by: str = "fact"
+    #: The share of all true facts that the graph lacks. With ``None`` it is learned for each relation.
+    missing_share: float | None = None
     #: Megabytes that answering may use beside the graph and the model. Batch sizes follow from it.
     memory_budget: int = 2048
 
+    #: Advanced. How many of a question's best candidates are reordered by a second look.
+    shortlist: int = 10
+    #: Advanced. About the most held-out questions that fit the second look and measure ``quality``.
+    validation_questions: int = 24_000
     #: Advanced. Walk a relation and its mirror as one.
     merge_twins: bool = True
     #: Advanced. Caps ``max_hops`` where examples have negatives. Longer paths fit such labels by luck.
@@ -41,6 +48,7 @@ class SharedSettings(MiningSettings):
 
     def __post_init__(self) -> None:
         require(self, _SHARES, lambda share: 0 <= share < 1, "at least 0 and below 1")
+        require(self, ["holdout_by"], ("fact", "head", "tail").__contains__, "'fact', 'head' or 'tail'")
         require(self, _MAY_BE_ZERO, lambda value: value >= 0, "0 or more")
         numbers = {field.name for field in fields(SharedSettings) if field.type in (int, float)}
         require(self, sorted(numbers - {*_SHARES, *_MAY_BE_ZERO}), lambda value: value > 0, "positive")

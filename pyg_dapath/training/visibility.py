@@ -10,10 +10,10 @@ import numpy as np
 from pyg_dapath.graph.directions import as_edges, edge_type_of, is_inverse, opposite, relation_of
 from pyg_dapath.kernels.lookup import types_between
 from pyg_dapath.kernels.queries import Queries, hiding_queries
-from pyg_dapath.rules.equivalence import Overlaps
+from pyg_dapath.rules.equivalence import Overlaps, PairTable
 from pyg_dapath.rules.path_graph import PathGraph
 
-# An equivalent fact makes a question trivial, so a few such questions teach all there is to know about it.
+# A copy of the fact makes a question trivial, so a few such questions teach all there is to know about it.
 _LEAST_VISIBLE = 0.15
 # How many links it takes for one pair of edge types to outweigh the rate of all pairs.
 _PRIOR_LINKS = 10.0
@@ -22,8 +22,7 @@ _PRIOR_LINKS = 10.0
 class Visibility(NamedTuple):
     """How often a question of one edge type sees another between its pair. Unlisted ones always stay."""
 
-    key: np.ndarray  # sorted: the question's edge type, times their number, plus the other's
-    rate: np.ndarray
+    rates: PairTable
 
     @classmethod
     def like(cls, valid: np.ndarray, graph: PathGraph, overlaps: Overlaps) -> "Visibility":
@@ -35,12 +34,13 @@ class Visibility(NamedTuple):
         found = np.sort(asked[row] * count + linked)
         seen = np.searchsorted(found, key, "right") - np.searchsorted(found, key)
         expected = shared / size * np.bincount(asked, minlength=count)[edge_type]
-        is_equivalent = graph.merged_type[edge_type] == graph.merged_type[other]
-        least = np.where(is_equivalent, _LEAST_VISIBLE, 0.0)
+        is_copy = overlaps.missing_together[forward] > 0.5
+        least = np.where(is_copy, _LEAST_VISIBLE, 0.0)
         overall = np.empty(len(key))
-        for kind, start in ((is_equivalent, _LEAST_VISIBLE), (~is_equivalent, 1.0)):
+        for kind, start in ((is_copy, _LEAST_VISIBLE), (~is_copy, 1.0)):
             overall[kind] = (seen[kind].sum() + start) / (expected[kind].sum() + 1)
-        return cls(key, np.maximum((seen + _PRIOR_LINKS * overall) / (expected + _PRIOR_LINKS), least))
+        rate = np.maximum((seen + _PRIOR_LINKS * overall) / (expected + _PRIOR_LINKS), least)
+        return cls(PairTable.of(edge_type, other, rate, default=1.0))
 
     def queries(
         self, graph: PathGraph, edge_type: np.ndarray | int, pairs: np.ndarray, rng: np.random.Generator
@@ -50,8 +50,6 @@ class Visibility(NamedTuple):
         row, linked = types_between(graph.original, heads, answers)
         asked = np.broadcast_to(edge_type, len(pairs))[row]
         other = np.where(is_inverse(asked), opposite(linked), linked)
-        key = edge_type_of(relation_of(asked)) * graph.original.num_edge_types + other
-        place = np.searchsorted(self.key, key)
-        rate = np.where(np.append(self.key, -1)[place] == key, np.append(self.rate, 1)[place], 1.0)
+        rate = self.rates.look_up(edge_type_of(relation_of(asked)), other, default=1.0)
         hide = rng.random(len(pairs))[row] >= rate
         return hiding_queries(graph, edge_type, heads, answers, (row[hide], linked[hide]))

@@ -7,6 +7,7 @@ from strategies import graphs
 from pyg_dapath import KnowledgeGraph
 from pyg_dapath.rules.equivalence import Overlaps, merge_equivalent
 from pyg_dapath.rules.path_graph import PathGraph
+from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.split import Supervision, split_facts
 from pyg_dapath.training.visibility import Visibility
 
@@ -39,13 +40,20 @@ def test_mirrors_and_symmetric_relations_merge_and_a_subset_does_not():
 
 def test_twins_are_held_out_together():
     split = split_facts(
-        GRAPH, merged(GRAPH), Supervision(list(range(8)), NOTHING, NOTHING, None), 0.2, seed=0
+        GRAPH,
+        merged(GRAPH),
+        Overlaps.of(GRAPH.index),
+        Supervision(list(range(8)), NOTHING, NOTHING, None),
+        SharedSettings(holdout=0.2),
+        seed=0,
     )
     left, held_out = set(split.graph.triples()), GRAPH.names(split.held_out)
     twin = {"works_for": "employs", "employs": "works_for", "married_to": "married_to", "leads": "leads"}
-    assert {relation for _, relation, _ in held_out} == set(twin)
+    assert {relation for _, relation, _ in held_out} == set(twin) - {"leads"}
+    assert {data.edge_type for data in split.folds} == {6, 7}
     assert not left & {(t, twin[r], h) for h, r, t in held_out}
-    assert sorted([*left, *held_out]) == sorted(GRAPH.triples())
+    # Nobody leads a company without working for it, so that fact is missing too.
+    assert {r for _, r, _ in set(GRAPH.triples()) - left - set(held_out)} <= {"leads"}
 
 
 @pytest.mark.parametrize(("twins_stay", "low", "high"), [(True, 0.9, 1.1), (False, 0.15, 0.16)])
@@ -54,4 +62,4 @@ def test_validation_facts_decide_how_often_a_twin_is_visible(twins_stay, low, hi
     visibility = Visibility.like(
         graph.ids(WORKS[:20]), PathGraph.of(graph, merged(graph)), Overlaps.of(graph.index)
     )
-    assert low <= visibility.rate[visibility.key == 3].item() <= high
+    assert low <= visibility.rates.look_up(np.array([0]), np.array([3])).item() <= high

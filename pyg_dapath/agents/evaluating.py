@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import torch
@@ -10,14 +11,15 @@ from torch import Tensor
 
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.inputs import Examples, fact_sets, split_test
+from pyg_dapath.agents.progress import working
 from pyg_dapath.agents.supervision import refuse_known
+from pyg_dapath.agents.vocabulary import of_types
 from pyg_dapath.arrays import slices
-from pyg_dapath.cluster import spread_over
 from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph, directions
 from pyg_dapath.graph.directions import as_facts, edge_type_of
 from pyg_dapath.graph.knowledge_graph import name_table
-from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.inference.asking import Ranking
 from pyg_dapath.kernels.rank import Scores
 from pyg_dapath.parallel import entry_point
 
@@ -36,6 +38,7 @@ def evaluate(
     known: Facts | list[Facts] | None = None,
     *,
     side: Side = "both",
+    types: Iterable[object] | None = None,
     graph: KnowledgeGraph | None = None,
     cluster: str | None = None,
 ) -> Evaluation | CandidateEvaluation:
@@ -50,6 +53,7 @@ def evaluate(
         known: More true facts to leave out, such as the validation facts, or a list of several such sets.
             The graph's facts and the test's are always left out.
         side: Rank the ``"head"``, the ``"tail"``, or ``"both"``.
+        types: Rank only entities of these types, and only where the answer is one.
         graph: The graph that a ``KGEModel`` was trained on, for its facts and names, if not in ``known``.
         cluster: The address of a Ray cluster, to share the ranking of all entities among its workers.
     """
@@ -68,11 +72,15 @@ def evaluate(
     ids = graph.ids(facts)
     refuse_known(graph, ids if labels is None else ids[labels], "test", "Fit on a graph without them.")
     if labels is not None:
+        if types is not None:
+            raise ValueError("types does not apply to labelled candidates.")
         return evaluate_candidates(ids, labels, scorer.score(ids))
     others = np.concatenate([ids[:0], *(graph.ids(part, strict=False) for part in parts)])
     ranking = scorer.ranking(ids, side) if isinstance(scorer, _AgentScorer) else scorer
-    with spread_over(cluster) as spread:
-        return evaluate_ranking(ranking, graph, ids, others[(others >= 0).all(axis=1)], side, spread)
+    with working("ranking", cluster) as spread:
+        return evaluate_ranking(
+            ranking, graph, ids, others[(others >= 0).all(axis=1)], side, spread, of_types(graph, types)
+        )
 
 
 def _is_embedding_model(model: object) -> bool:
@@ -85,22 +93,19 @@ class _AgentScorer:
     def __init__(self, agent: Agent, test: Any) -> None:
         graph = agent.graph
         if not isinstance(test, Tensor):
-            names = name_table(test)
+            names = name_table(test, graph)
             new = [name for name in dict.fromkeys(names[:, [0, 2]].ravel()) if name not in graph.entities]
             if new and (graph.entities.find(names[:, [0, 2]].ravel()) < 0).all():
                 graph.entities.id(new[0])  # with no entity in common, these are the wrong facts or graph
             if new:
-                types = None if graph.entity_types is None else graph.entity_types + [""] * len(new)
-                graph = KnowledgeGraph(
-                    graph.edge_index, graph.edge_type, graph.entities + new, graph.relations, types
-                )
+                graph = graph.extended(new)
                 agent = agent.with_graph(graph)
         self.agent, self.graph = agent, graph
 
     def score(self, facts: np.ndarray) -> np.ndarray:
         return self.agent.score(torch.from_numpy(facts)).numpy()
 
-    def ranking(self, facts: np.ndarray, side: Side) -> _Ranking:
+    def ranking(self, facts: np.ndarray, side: Side) -> Ranking:
         edge_types = {
             edge_type_of(relation, end == "head"): self.agent._names.edge_type(
                 self.graph.relations[relation], end
@@ -109,18 +114,7 @@ class _AgentScorer:
             for end in get_args(directions.Side)
             if side in (end, "both")
         }
-        return _Ranking(self.agent._predictor, edge_types)
-
-
-class _Ranking(NamedTuple):
-    predictor: Predictor
-    edge_types: dict[int, int]  # the model's for each of the graph's
-
-    def batch_size(self, edge_type: int) -> int:
-        return self.predictor.batch_size(self.edge_types[edge_type])
-
-    def scores(self, edge_type: int, heads: np.ndarray) -> Scores:
-        return self.predictor.scores(self.edge_types[edge_type], heads)
+        return Ranking(self.agent._predictor, edge_types)
 
 
 class _EmbeddingScorer:
@@ -144,7 +138,7 @@ class _EmbeddingScorer:
     def batch_size(self, edge_type: int) -> int:
         return max(_SCORES_AT_ONCE // self.graph.num_entities, 1)
 
-    def scores(self, edge_type: int, heads: np.ndarray) -> Scores:
+    def scores(self, edge_type: int, heads: np.ndarray, question: np.ndarray, answer: np.ndarray) -> Scores:
         count = self.graph.num_entities
         facts = as_facts(np.repeat(heads, count), edge_type, np.tile(np.arange(count), len(heads)))
         return Scores.dense(self.score(facts).reshape(-1, count))

@@ -1,0 +1,135 @@
+"""One estimate for a fact from the questions of both its ends, and the probability that follows from it.
+
+The estimate is the log of a *density ratio*: for each non-fact that looks like this one, how many facts of
+the graph look so when they are hidden. Times the odds that any one fact is missing, it is a probability.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pyg_dapath.graph import Index
+from pyg_dapath.graph.directions import as_edges, as_facts, opposite, relation_of
+from pyg_dapath.inference.missingness import Summary
+from pyg_dapath.kernels.cycles import closed_cycles
+from pyg_dapath.nn.reranker import Reranker
+from pyg_dapath.rules.equivalence import PairTable
+
+NUM_FEATURES = 13
+# Logs are divided by this, to be of about unit size.
+_FEATURE_SCALE = 4.0
+# Below this log share, one end has simply not seen the fact.
+_LEAST_LOG_SHARE = -20.0
+# How sharply a probability bends towards its ceiling.
+_SHARPNESS = 8
+#: The least gap between the logits of the shortlist and the rest, and between two of the shortlist.
+_MARGIN, _STEP = 2e-3, 5e-5
+
+
+class Evidence(NamedTuple):
+    """What is known of some facts."""
+
+    edge_type: np.ndarray  # [n] from the end that was asked
+    features: np.ndarray  # [n, 2, NUM_FEATURES] of that end's question, then the other's
+    base: np.ndarray  # [n] the estimate before the reranker's correction
+    is_possible: np.ndarray  # [n] whether both ends are candidates
+
+
+def side_features(
+    summary: Summary,
+    log_missing: np.ndarray,
+    degree: np.ndarray,
+    query: np.ndarray,
+    logit: np.ndarray,
+    mean_answers: float,
+) -> np.ndarray:
+    """``[n, NUM_FEATURES]`` for candidates of one edge type's questions. The first is this end's estimate."""
+    log_total, best, known = summary.log_total[query], summary.score[query, 0], summary.known[query]
+    log_share, log_missing = np.clip(logit - log_total, _LEAST_LOG_SHARE, 0), log_missing[query].clip(-15, 10)
+    logs = [
+        log_share + log_missing,
+        log_share,
+        np.log(1.001 - np.exp(log_share)),
+        np.clip(logit - best, -8, 0),
+        np.clip(best - log_total, -12, 0),
+        np.clip(logit, -20, 12),
+        log_missing,
+        summary.log_rates[query, 0].clip(-15, 10),
+        np.log1p(known),
+        np.log1p(degree[query]),
+        np.full(len(query), np.log(mean_answers)),
+    ]
+    return np.column_stack([np.stack(logs, axis=1) / _FEATURE_SCALE, known == 0, np.ones(len(query))]).astype(
+        np.float32
+    )
+
+
+def mean_estimate(features: np.ndarray) -> np.ndarray:
+    """The log of the geometric mean of both ends' own density ratios."""
+    return _FEATURE_SCALE * features[:, :, 0].mean(axis=1)
+
+
+def corrected(network: Reranker, evidence: Evidence) -> torch.Tensor:
+    edge_type = torch.from_numpy(np.column_stack([evidence.edge_type, opposite(evidence.edge_type)]))
+    return torch.from_numpy(evidence.base) + network(torch.from_numpy(evidence.features), edge_type)
+
+
+@dataclass
+class SecondLook:
+    reranker: Reranker
+    log_odds: np.ndarray  # [relations] that any one true fact is missing
+    ceiling: np.ndarray  # [relations, 2] the highest probability shown: with those odds, and with any
+    correction: np.ndarray  # [relations] what people's verdicts add to the logit of a probability
+    cycle_penalty: np.ndarray  # [relations, 3] what closing no cycle, one of two hops or a longer one adds
+    restating: PairTable  # see Overlaps.restating
+
+    @torch.no_grad()
+    def log_ratio(self, evidence: Evidence) -> np.ndarray:
+        return corrected(self.reranker, evidence).numpy().astype(np.float64)
+
+    def penalty(self, index: Index, edge_type: int, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Below zero for a fact that does what its relation has never done."""
+        head, forward, tail = as_edges(as_facts(source, edge_type, target)).T.copy()
+        cycle = closed_cycles(index, int(forward[0]), head, tail) if len(head) else head
+        return self.cycle_penalty[relation_of(edge_type), cycle]
+
+    def probability(
+        self, index: Index, edges: np.ndarray, log_ratio: np.ndarray, missing_share: float | None
+    ) -> np.ndarray:
+        """Of each (source, edge type, target). A log ratio of -inf marks an impossible one."""
+        relation, is_given = relation_of(edges[:, 1]), missing_share is not None
+        odds = (
+            np.exp(self.log_odds[relation]) if missing_share is None else missing_share / (1 - missing_share)
+        )
+        ceiling = self.ceiling[relation, int(is_given)]
+        expected = odds * np.exp(log_ratio.clip(-60, 30)) / ceiling
+        chance = ceiling * expected / (1 + expected**_SHARPNESS) ** (1 / _SHARPNESS)
+        # Held-out facts lose their copies, so they cannot show what a copy that is left behind means.
+        chance = np.maximum(chance, self.restating.largest(index, edges))
+        raised = chance * np.exp(self.correction[relation])
+        return raised / (raised + 1 - chance) * (log_ratio > -np.inf)
+
+
+def shortlist_of(summary: Summary) -> np.ndarray:
+    """``[n, width - 1]``: which of the best candidates stand clear of the last, and so get a second look."""
+    with np.errstate(invalid="ignore"):
+        return summary.score[:, :-1] > summary.score[:, -1:] + _MARGIN
+
+
+def reordered(summary: Summary, log_ratio: np.ndarray) -> np.ndarray:
+    """New logits for the shortlists, in the order of their density ratios, which are -inf for the rest.
+
+    A shortlist keeps its total share and stays above every other candidate, whose logits do not change.
+    """
+    listed, log_total = np.isfinite(log_ratio), summary.log_total[:, None]
+    share, floor = (np.exp(score - log_total) for score in (summary.score[:, :-1], summary.score[:, -1:]))
+    total, spare = ((x * listed).sum(axis=1, keepdims=True) for x in (share, share - floor))
+    wanted = total * np.exp(log_ratio - np.logaddexp.reduce(log_ratio, axis=1, keepdims=True).clip(-1e9))
+    excess = wanted**2 / (wanted + floor + 1e-300)
+    logit = log_total + np.log(floor + spare * excess / (excess.sum(axis=1, keepdims=True) + 1e-300) + 1e-300)
+    beaten = (log_ratio[:, :, None] >= log_ratio[:, None, :]).sum(axis=2)
+    return np.where(
+        listed, np.maximum(logit, summary.score[:, -1:] + _STEP * beaten), summary.score[:, :-1]
+    ).astype(np.float32)
