@@ -105,9 +105,8 @@ def run_ranking(agent: Agent, data: datasets.Benchmark, stage: str, report: Call
     times = {"seconds": fitted - start, "test_seconds": time.perf_counter() - fitted}
     overall = sides["both"] | times
     if isinstance(data, datasets.CoDEx):
-        check = agent.check  # type: ignore[attr-defined]
         overall["accuracy"] = datasets.classification_accuracy(
-            lambda facts: check(facts)["probability"], data
+            lambda facts: agent.check(facts)["probability"], data
         )
     return {"overall": overall, "sides": sides}
 

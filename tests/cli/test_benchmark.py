@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from pyg_dapath import DAPathAgent
 from pyg_dapath.cli import main
 from pyg_dapath.datasets import NELL995, CoDEx, Inductive
 
@@ -50,7 +49,6 @@ def test_mwalk_is_shown_beside_its_poster(benchmark, capsys):
     assert any(line.split()[:2] == ["PG-Walk", "0.889"] for line in out.splitlines())
 
 
-@pytest.mark.skipif(not hasattr(DAPathAgent, "check"), reason="the agent cannot check facts")
 def test_codex_with_nodes_reports_accuracy_on_hard_negatives(benchmark, capsys, tmp_path):
     benchmark(CoDEx, "s")
     code, out, _ = run(capsys, "codex-s", "--preset", "fast", "--nodes", "--json", tmp_path / "r.json")
