@@ -130,14 +130,13 @@ def fit(
     # Calibrate on the held-out facts, and measure the result.
     names = list(graph.relations), links.types, context.types.names
     model = Model(*names, graph.num_entities, merged_type, dict(sorted(models[0].items())), history, search)
-    held = HeldOut(
-        model, models, context._replace(union=training), training if split.graph is graph else build(graph)
-    )
+    whole = training if split.graph is graph else build(graph)
+    held = HeldOut(model, models, context._replace(union=training), whole, set(split.new_end))
     calibrate(held, split, stage("calibration"))
     validate(held, split, overlaps, stage("second look"))
     check_new_entities(model, held.context, graph, build, stage("new entities"))
-    learn_from_verdicts(Predictor(model, held.whole, context.types, settings), graph, stage("verdicts"))
-    return Predictor(model, held.whole, context.types, settings, settled_facts(graph, held.whole))
+    learn_from_verdicts(Predictor(model, whole, context.types, settings), graph, stage("verdicts"))
+    return Predictor(model, whole, context.types, settings, settled_facts(graph, whole))
 
 
 def _train(shared: tuple[FitContext, TreeSearch | None], job: Job) -> Record:

@@ -27,7 +27,7 @@ _COMPLETE, _COMPLETE_LOG_ODDS = 0.2, -7.0
 # The chance that a relation's surest pattern is nearly always right, and how steeply that favours 1.
 _RELIABLE, _STEEPNESS = 0.6, 6.0
 # The surest pattern is one of these shares of the held-out facts, the best scored, and at least so many.
-_SUREST_SHARES, _LEAST_SUREST = (0.03, 0.1, 0.3), 12
+_SUREST_SHARES, _LEAST_SUREST = (0.03, 0.1, 0.3), 20
 # A fact is sampled from both of its ends, so each counts as half.
 _COUNTS_AS = 0.5
 _CEILING_QUANTILE, _CAUTIOUS_QUANTILE = 0.85, 0.15

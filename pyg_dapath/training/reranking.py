@@ -34,8 +34,8 @@ _RESCALINGS = 2
 _UPDATES, _LEAST_UPDATES, _BATCH = 600, 80, 512
 _LEARNING_RATE = 0.02
 # The precision of the Gaussian prior on the shared weights, and on each edge type's own.
-_SHARED_L2, _OWN_L2 = 4.0, 16.0
-_RATIO_WEIGHT = 0.5
+_SHARED_L2, _OWN_L2 = 2.0, 5.0
+_RATIO_WEIGHT = 0.25
 
 
 class Contrast(NamedTuple):

@@ -87,9 +87,9 @@ def _ask(shared: tuple[HeldOut, Index, Overlaps], task: tuple[RelationData, int]
     assert scores is not None
     rank = stand_among_all(scores, np.arange(len(pairs)), true, data.edge_type, pairs).rank
     sample = collect(held, data, predictors, true, queries, summary, found) if is_two_sided else None
-    is_mirrored = overlaps.is_mirrored(own.graph.original, np.insert(pairs, 1, data.edge_type, axis=1)) & (
-        not data.fold
-    )
+    # A held-out fact has lost its mirror. One that the user gave may not have.
+    edges = np.insert(pairs, 1, data.edge_type, axis=1)
+    is_mirrored = overlaps.is_mirrored(held.context.graph.original, edges) & (not data.fold)
     return _Result(rank, *baseline_ranks(own, data, queries, pairs, true), is_mirrored, sample)
 
 
