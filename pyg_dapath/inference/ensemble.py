@@ -35,8 +35,12 @@ class Ensemble(RuleModel):
     def _place_of(self) -> list[np.ndarray]:
         return _places(self.paths, self.members)
 
-    def candidates(self, graph: PathGraph, queries: Queries, listed: Candidates) -> Scored:
-        parts = [member.candidates(graph, queries, listed) for member in self.members]
+    def candidates(
+        self, graph: PathGraph, queries: Queries, listed: Candidates, growth: float = 1.0
+    ) -> Scored:
+        parts = [
+            member.candidates(graph, queries, listed, growth ** (1 / self.scale)) for member in self.members
+        ]
         starts = np.cumsum([0, *(len(part.entity) for part in parts)])
         row_ptrs = np.stack([start + part.row_ptr for start, part in zip(starts, parts, strict=False)])
         with graph.scratch() as scratch:
@@ -48,7 +52,7 @@ class Ensemble(RuleModel):
         nobody = open_queries(self.edge_type, np.zeros(1)), PathMatches.without_paths(distinct)
         total = np.zeros(len(entity))
         for member, part, own in zip(self.members, parts, np.split(row, starts[1:-1]), strict=True):
-            score = member.score(graph, *nobody)[which]
+            score = member.score(graph, *nobody)[which] - np.float32(np.log(growth) / self.scale)
             score[own] = part.score
             total += score
         return Scored(row_ptr, entity, self._mean(total), row[parts[0].listed_row])

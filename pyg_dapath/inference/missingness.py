@@ -37,7 +37,7 @@ class MissingnessPrior(NamedTuple):
     mean_answers: float  # of the heads that have one
 
     @classmethod
-    def counted(cls, graph: PathGraph, heads: np.ndarray) -> "MissingnessPrior":
+    def counted(cls, graph: PathGraph, edge_type: int, heads: np.ndarray) -> "MissingnessPrior":
         """``heads`` has the head of each true fact."""
         distinct, answers = np.unique(heads, return_counts=True)
         groups, owner = runs_of(graph.original.group_ptr, distinct)
@@ -51,14 +51,17 @@ class MissingnessPrior(NamedTuple):
         )
         whole[:, 0] = np.append(graph.sources[types], graph.original.num_entities) - whole.sum(axis=1)
         rates = (hidden + (hidden[-1] + _PRIOR_FACTS) / (whole[-1] + 1)) / (whole + 1)
+        # The bucket accounts for the type itself, and an equivalent goes missing with it.
+        rates[:-1][graph.merged_type[types] == graph.merged_type[edge_type]] = np.nan
         kept = np.sort(np.argsort(-hidden[:-1].sum(axis=1), kind="stable")[:_MOST_EDGE_TYPES])
         return cls(types[kept], rates[np.append(kept, -1)].astype(np.float32), len(heads) / len(distinct))
 
-    def log_table(self, graph: PathGraph) -> np.ndarray:
+    def log_table(self, graph: PathGraph, edge_type: int) -> np.ndarray:
         """``[all edge types + 1, buckets]`` logs of the rates."""
         table = np.tile(self.rates[-1], (len(graph.sources) + 1, 1))
         table[:-1, 0] /= graph.sources + 1
         table[self.edge_types] = self.rates[:-1]
+        table[edge_type] = np.nan
         return np.log(table)
 
 

@@ -10,7 +10,7 @@ from pyg_dapath.arrays import join, owners, slices, split_by
 from pyg_dapath.inference.rule_model import RuleModel, Scored, Support, weightiest
 from pyg_dapath.kernels.features import Features, build_features, leave_each_out
 from pyg_dapath.kernels.grounding import ground
-from pyg_dapath.kernels.matches import ALL_REACHED, PathMatches, match_paths
+from pyg_dapath.kernels.matches import ALL_REACHED, PathMatches, dilution, match_paths
 from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
 from pyg_dapath.kernels.trie import RelationPath, Trie, build_trie
 from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
@@ -73,9 +73,13 @@ class PathModel(RuleModel):
         row, path = matches.row[entries], matches.path[owners(matches.entry_ptr)[entries]]
         return row, path, self.scorer.lost_without(features, row, leave_each_out(features, matches, entries))
 
-    def candidates(self, graph: PathGraph, queries: Queries, listed: Candidates) -> Scored:
+    def candidates(
+        self, graph: PathGraph, queries: Queries, listed: Candidates, growth: float = 1.0
+    ) -> Scored:
         matches = self.gather(graph, queries, listed, ALL_REACHED)
         score = self.score(graph, queries, matches)
+        if growth > 1:
+            score -= np.log(dilution(matches, growth))
         return Scored(matches.row_ptr, matches.entity, score, matches.listed_row)
 
     def prior(self, graph: PathGraph, count: int) -> np.ndarray:

@@ -168,7 +168,7 @@ class Predictor:
         is_possible = [
             are_candidates(side.domain, asked, each.query, each.entity) for side, asked, _, each in sides
         ]
-        base = mean_estimate(features)
+        base = mean_estimate(features, own.growth)
         if self.model.second_look is not None:
             base = base + self.model.second_look.penalty(self.graph.original, edge_type, heads, pairs.entity)
         return Evidence(

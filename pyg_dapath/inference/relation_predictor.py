@@ -12,7 +12,7 @@ from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.second_look import side_features
 from pyg_dapath.kernels.lookup import type_degree
 from pyg_dapath.kernels.missingness import log_rates
-from pyg_dapath.kernels.queries import Candidates, Queries
+from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
 from pyg_dapath.kernels.rank import Scores
 from pyg_dapath.kernels.top_k import Domain, TopK, top_k
 from pyg_dapath.parallel import parallel_map
@@ -56,13 +56,13 @@ class RelationPredictor:
         self.rules, count = self.model.rules, len(allowed)
         self.batch_size = self.rules.batch_size(memory // torch.get_num_threads())
         # In a larger graph, more entities share the chance of being an answer that no path reaches.
-        growth = np.log(max(count / (_USUAL_GROWTH * model.num_entities), 1), dtype=np.float32)
+        self.growth = max(count / (_USUAL_GROWTH * model.num_entities), 1.0)
         self.prior = np.full(graph.original.num_entities, -2 * _RULED_OUT, np.float32)
-        self.prior[:count] = self.rules.prior(graph, count) - growth - _RULED_OUT * ~allowed
+        self.prior[:count] = self.rules.prior(graph, count) - np.log(self.growth) - _RULED_OUT * ~allowed
         self.domain = Domain.of(
             np.pad(allowed, (0, len(self.prior) - count)), self.rules.loops, settled, self.prior
         )
-        self._log_table = self.model.prior.log_table(graph)
+        self._log_table = self.model.prior.log_table(graph, edge_type)
 
     def among(self, wanted: np.ndarray) -> Domain:
         """The domain, narrowed to the ``wanted`` entities."""
@@ -103,13 +103,13 @@ class RelationPredictor:
         batches = slices(len(queries.head), self.batch_size) or [slice(0, 0)]
         tops, pairs, scores = zip(*parallel_map(run, batches), strict=True)
         known = type_degree(self.graph.original, queries.head, self.rules.edge_type) - (queries.answer >= 0)
-        summary = Summary._make([*join(tops), known, self._log_rates(queries.head, known)])
+        summary = Summary._make([*join(tops), known, self._log_rates(queries, known)])
         return Look(summary, join(pairs), Scores.joined(scores) if keep_scores else None)
 
     def expected_missing(self, heads: np.ndarray) -> np.ndarray:
         """A cheap guide to how many answers each head lacks, from its degree features alone."""
         known = type_degree(self.graph.original, heads, self.rules.edge_type)
-        return np.exp(self._log_rates(heads.astype(np.int64), known)[:, 0])
+        return np.exp(self._log_rates(open_queries(self.rules.edge_type, heads), known)[:, 0])
 
     def log_missing(self, summary: Summary) -> np.ndarray:
         return self.missingness.log_missing(self.rules.edge_type, summary, self.rules.scale)
@@ -128,12 +128,14 @@ class RelationPredictor:
             self.model.prior.mean_answers,
         )
 
-    def _log_rates(self, heads: np.ndarray, known: np.ndarray) -> np.ndarray:
-        return log_rates(self.graph.original, self._log_table, self.rules.edge_type, heads, bucket_of(known))
+    def _log_rates(self, queries: Queries, known: np.ndarray) -> np.ndarray:
+        return log_rates(
+            self.graph.original, self._log_table, queries.head, queries.hidden_original, bucket_of(known)
+        )
 
     def _score(self, queries: Queries, listed: Candidates | None) -> tuple[Scores, np.ndarray]:
         listed = listed or Candidates.table(queries.pair[:, :0])
-        row_ptr, entity, score, listed_row = self.rules.candidates(self.graph, queries, listed)
+        row_ptr, entity, score, listed_row = self.rules.candidates(self.graph, queries, listed, self.growth)
         if len(self.domain.order) < len(self.prior):
             score -= _RULED_OUT * ~self.domain.allowed[entity]
         if not self.rules.loops:

@@ -57,8 +57,13 @@ class RuleModel(ABC):
     scale: float = field(default=1.0, kw_only=True)  # calibrates the softmax of the scores
 
     @abstractmethod
-    def candidates(self, graph: PathGraph, queries: Queries, listed: Candidates) -> Scored:
-        """Score every entity that is reached, and the listed ones."""
+    def candidates(
+        self, graph: PathGraph, queries: Queries, listed: Candidates, growth: float = 1.0
+    ) -> Scored:
+        """Score every entity that is reached, and the listed ones.
+
+        ``growth`` is how many times larger the graph is than the one that was learned from.
+        """
 
     @abstractmethod
     def prior(self, graph: PathGraph, count: int) -> np.ndarray:

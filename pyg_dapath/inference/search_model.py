@@ -57,14 +57,18 @@ class SearchModel(RuleModel):
     power: float
     floor: float
 
-    def logit(self, worth: np.ndarray) -> np.ndarray:
-        return (self.scale * np.log(worth.clip(0) ** self.power + self.floor)).astype(np.float32)
+    def logit(self, worth: np.ndarray, growth: float = 1.0) -> np.ndarray:
+        return (
+            self.scale * np.log(worth.clip(0) ** self.power + self.floor / growth ** (1 / self.scale))
+        ).astype(np.float32)
 
     def lost_without(self, ways: Ways) -> np.ndarray:
         """The score that each way's entity loses without it."""
         return self.logit(ways.entity_worth) - self.logit(ways.entity_worth - ways.worth)
 
-    def candidates(self, graph: PathGraph, queries: Queries, listed: Candidates) -> Scored:
+    def candidates(
+        self, graph: PathGraph, queries: Queries, listed: Candidates, growth: float = 1.0
+    ) -> Scored:
         tree, (node, worth) = _search(self.search, graph, queries)
         size, each = graph.original.num_entities, np.arange(len(queries.head), dtype=np.int64)
         reached = (tree.question[node] * size + tree.entity(node)).cpu().numpy()
@@ -73,7 +77,7 @@ class SearchModel(RuleModel):
         total = np.bincount(row[: len(reached)], worth.cpu().numpy(), len(keys))
         row_ptr = np.searchsorted(keys, np.arange(len(each) + 1, dtype=np.int64) * size)
         entity = (keys % size).astype(np.int32)
-        return Scored(row_ptr, entity, self.logit(total), row[len(reached) + len(each) :])
+        return Scored(row_ptr, entity, self.logit(total, growth), row[len(reached) + len(each) :])
 
     def prior(self, graph: PathGraph, count: int) -> np.ndarray:
         return self.logit(np.zeros(1)).repeat(count)

@@ -18,6 +18,7 @@ from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.rules.equivalence import PairTable
 
 NUM_FEATURES = 13
+_LOG_SHARE, _LOG_PRIOR = 1, 7
 # Logs are divided by this, to be of about unit size.
 _FEATURE_SCALE = 4.0
 # Below this log share, one end has simply not seen the fact.
@@ -66,9 +67,18 @@ def side_features(
     )
 
 
-def mean_estimate(features: np.ndarray) -> np.ndarray:
-    """The log of the geometric mean of both ends' own density ratios."""
-    return _FEATURE_SCALE * features[:, :, 0].mean(axis=1)
+def mean_estimate(features: np.ndarray, growth: float) -> np.ndarray:
+    """The log of the geometric mean of both ends' own density ratios.
+
+    Growth of the graph can crowd one end's question but not flatter it, so there the better end counts more.
+    """
+    sides = _FEATURE_SCALE * features[:, :, 0]
+    return sides.mean(axis=1) / growth + sides.max(axis=1) * (1 - 1 / growth)
+
+
+def unfitted_estimate(features: np.ndarray) -> np.ndarray:
+    """The same from the shares and the missingness priors alone, which no held-out fact has shaped."""
+    return _FEATURE_SCALE * (features[:, :, _LOG_SHARE] + features[:, :, _LOG_PRIOR]).mean(axis=1)
 
 
 def corrected(network: Reranker, evidence: Evidence) -> torch.Tensor:

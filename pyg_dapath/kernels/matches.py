@@ -79,6 +79,23 @@ def match_paths(
     return PathMatches(*(column.copy() for column in found))
 
 
+@kernel
+def dilution(matches: PathMatches, growth: float) -> np.ndarray:
+    """How many times less each row's best path says in a graph that has grown, as it now reaches more.
+
+    Of ``n`` entities that a path reaches, about one at most is the missing answer.
+    """
+    learned, now = np.zeros((2, len(matches.entity)), np.float32)
+    for run in range(len(matches.path)):
+        first, last, precision = matches.entry_ptr[run], matches.entry_ptr[run + 1], matches.precision[run]
+        diluted = max(min(precision, 1 / (last - first)), precision / growth)
+        for row in matches.row[first:last]:
+            learned[row], now[row] = max(learned[row], precision), max(now[row], diluted)
+    for row in range(len(now)):
+        now[row] = learned[row] / now[row] if now[row] > 0 else growth
+    return now
+
+
 @subroutine
 def _grown(array: np.ndarray, used: int, more: int) -> np.ndarray:
     if used + more <= len(array):

@@ -4,22 +4,29 @@ import numpy as np
 
 from pyg_dapath.graph.index import Index
 from pyg_dapath.kernels.compile import kernel
+from pyg_dapath.kernels.queries import hidden_target
 
 
 @kernel
 def log_rates(
-    original: Index, table: np.ndarray, edge_type: int, heads: np.ndarray, bucket: np.ndarray
+    original: Index, table: np.ndarray, heads: np.ndarray, hidden: np.ndarray, bucket: np.ndarray
 ) -> np.ndarray:
-    """``[n, 3]``: the mean, least and greatest of ``table[other, bucket]`` over each head's other types.
+    """``[n, 3]``: the mean, least and greatest of ``table[other, bucket]`` over each head's visible types.
 
-    A head with no other edge type gets the table's last row.
+    NaN marks a type to pass over. A head with no other gets the table's last row.
     """
     found = np.empty((len(heads), 3))
     for i in range(len(heads)):
         total, count, least, most = 0.0, 0, np.inf, -np.inf
         for group in range(original.group_ptr[heads[i]], original.group_ptr[heads[i] + 1]):
-            if original.group_type[group] != edge_type:
-                rate = table[original.group_type[group], bucket[i]]
+            rate, start, stop = (
+                table[original.group_type[group], bucket[i]],
+                original.edge_ptr[group],
+                original.edge_ptr[group + 1],
+            )
+            if rate == rate and (
+                stop - start > 1 or hidden_target(original.target, hidden[i], start, stop) < 0
+            ):
                 total, count, least, most = total + rate, count + 1, min(least, rate), max(most, rate)
         if count == 0:
             total = least = most = table[-1, bucket[i]]

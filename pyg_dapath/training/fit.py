@@ -146,7 +146,7 @@ def _train(shared: tuple[FitContext, TreeSearch | None], job: Job) -> Record:
         rules, loss = train_path_model(context, data, job.new, Counter(unpad_paths(job.walked)), rng)
     else:
         rules, loss = describe_search(context, data, search, rng)
-    prior = MissingnessPrior.counted(context.graph, data.true[:, 0])
+    prior = MissingnessPrior.counted(context.graph, data.edge_type, data.true[:, 0])
     answer_types = context.types.among(np.r_[data.true[:, 1], data.held_out[:, 1]])
     return {"model": schema.relation_model_record(RelationModel(rules, prior, answer_types)), "loss": loss}
 

@@ -25,8 +25,9 @@ from pyg_dapath.training.split import RelationData
 
 # A drawn question gives its best candidates as non-facts, and one more drawn from the relation's answers.
 _BEST_NON_FACTS = 2
-# Questions are drawn for each held-out fact, and at least so many, up to the third number for each.
-_DRAWN_A_FACT, _LEAST_DRAWN, _MOST_DRAWN_A_FACT = 1, 64, 8
+# A question is drawn for each held-out fact. Where they are few, up to this many are, for this many in all.
+_MOST_DRAWN_A_FACT, _LEAST_DRAWN = 8, 6000
+_ENOUGH_DRAWN = 300
 # This share of the draws is even over the heads, in case the missingness prior is wrong.
 _EVEN_SHARE = 0.05
 # What the heads that are sure to be drawn leave over is passed on to the others this many times.
@@ -74,7 +75,13 @@ def collect(
 
     rng, size = np.random.default_rng([held.context.seed, edge_type, data.fold]), len(whole.types.code)
     promise = whole.of(edge_type).expected_missing(np.arange(size))
-    draws = max(_DRAWN_A_FACT * count, min(_LEAST_DRAWN, _MOST_DRAWN_A_FACT * count))
+    draws = int(
+        np.clip(
+            min(_LEAST_DRAWN // len(held.model.relation_models), _ENOUGH_DRAWN),
+            count,
+            _MOST_DRAWN_A_FACT * count,
+        )
+    )
     head_chance = _head_chance(promise, draws)
     drawn = open_queries(edge_type, np.flatnonzero(rng.random(size) < head_chance(promise)))
     # Half a count for everyone, so that an answer seen only once could have been drawn too.

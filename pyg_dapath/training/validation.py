@@ -9,7 +9,7 @@ from pyg_dapath.arrays import join, owners, split_by, take
 from pyg_dapath.graph import Index, KnowledgeGraph, build_index
 from pyg_dapath.graph.directions import edge_type_of, opposite, relation_of
 from pyg_dapath.inference.model import Model
-from pyg_dapath.inference.second_look import NUM_FEATURES, SecondLook
+from pyg_dapath.inference.second_look import NUM_FEATURES, SecondLook, unfitted_estimate
 from pyg_dapath.kernels.cycles import MUTUAL, closed_cycles
 from pyg_dapath.kernels.queries import Candidates
 from pyg_dapath.kernels.rank import stand_among_all
@@ -112,7 +112,7 @@ def _train(second_look: SecondLook, held: HeldOut, samples: list[Sample], split:
     count, graph = len(held.model.relations), split.graph
     second_look.reranker = train_reranker(samples, len(held.model.merged_type), held.context.seed)
     evidence, contrast = join(each.contrasted for each in samples), join(each.contrast for each in samples)
-    log_ratio, rows = second_look.log_ratio(evidence), split_by(relation_of(evidence.edge_type))
+    log_ratio, rows = unfitted_estimate(evidence.features), split_by(relation_of(evidence.edge_type))
     learned = np.unique([relation_of(data.edge_type) for data in split.relations])
     own = (rows.get(relation, np.empty(0, np.int64)) for relation in learned.tolist())
     surest = [Surest.of(log_ratio[each], take(contrast, each)) for each in own]

@@ -14,7 +14,8 @@ sys.modules.update(dict.fromkeys(["matplotlib", "ogb", "ray", "openpyxl", "pyoxi
 sys.modules["sentence_transformers"] = None
 
 # What these change as they are imported is their own affair.
-import jinja2, networkx, numba, numpy, pandas, pooch, rich.progress, scipy.sparse, torch, torch_geometric, typer
+import jinja2, networkx, numba, numpy, pandas, pooch, rich.progress, scipy.sparse, typer
+import torch, torch_geometric
 
 
 def settings():

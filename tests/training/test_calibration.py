@@ -23,8 +23,10 @@ def test_the_missingness_prior_is_high_only_for_those_like_the_answered():
     facts = [(f"p{i}", "knows", "x") for i in range(100)] + [(f"d{i}", "barks_at", "x") for i in range(100)]
     graph = KnowledgeGraph.from_triples(facts + [(f"p{i}", "born_in", "y") for i in range(90)])
     paths = PathGraph.of(graph)
-    table = MissingnessPrior.counted(paths, graph.facts[graph.facts[:, 1] == 2, 0]).log_table(paths)
+    table = MissingnessPrior.counted(paths, 4, graph.facts[graph.facts[:, 1] == 2, 0]).log_table(paths, 4)
     heads, known = graph.entities.ids(["p99", "p0", "d0"]), np.array([0, 1, 0])
-    lacking, answered, dog = np.exp(log_rates(graph.index, table, 4, heads, bucket_of(known))[:, 0])
+    lacking, answered, dog = np.exp(
+        log_rates(graph.index, table, heads, np.empty((3, 0), np.int64), bucket_of(known))[:, 0]
+    )
     assert lacking == pytest.approx(90 / 10, rel=0.1)
     assert max(answered, dog) < 0.01
