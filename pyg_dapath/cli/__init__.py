@@ -9,22 +9,36 @@ from collections.abc import Sequence
 import typer
 
 from pyg_dapath.cli.ask import explain, predict, suggest
+from pyg_dapath.cli.assess import evaluate, report, rules
 from pyg_dapath.cli.benchmark import benchmark
 from pyg_dapath.cli.command import command
 from pyg_dapath.cli.demo import demo
 from pyg_dapath.cli.fit import fit
 from pyg_dapath.cli.messages import describe, say
-from pyg_dapath.cli.review import evaluate, report, rules
+from pyg_dapath.cli.review import audit, check, review
 
 _INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Find the facts missing from a knowledge graph, with the chain of known facts behind each.",
+    help="Find the missing and the wrong facts of a knowledge graph, with the evidence for each.",
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _function in (demo, fit, predict, explain, suggest, rules, evaluate, report, benchmark):
+for _function in (
+    demo,
+    fit,
+    report,
+    review,
+    suggest,
+    audit,
+    check,
+    predict,
+    explain,
+    rules,
+    evaluate,
+    benchmark,
+):
     app.command()(command(_function))
 
 

@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import (
+    Answering,
     Cluster,
+    FactCount,
     Format,
-    GraphFile,
-    LabelsFile,
     ModelFile,
     PathCount,
     Reading,
     Relations,
+    Types,
     file_option,
 )
 
@@ -24,7 +25,10 @@ def predict(
     model: ModelFile,
     *,
     head: Annotated[str | None, Option(metavar="NAME", help="Ask for this entity's tails.")] = None,
-    relation: Annotated[str | None, Option("--relation", "-r", metavar="NAME", help="The relation.")] = None,
+    relation: Annotated[
+        str | None,
+        Option("--relation", "-r", metavar="NAME", help="The relation. Without it, ask what joins the two."),
+    ] = None,
     tail: Annotated[str | None, Option(metavar="NAME", help="Ask for this entity's heads.")] = None,
     queries: Annotated[
         Path | None,
@@ -33,38 +37,42 @@ def predict(
     k: Annotated[
         int, Option("--top", "-k", metavar="N", min=1, help="How many answers to each question.")
     ] = 10,
+    types: Types = None,
     paths: PathCount = 3,
     include_known: Annotated[
         bool, Option("--include-known", help="Also rank the answers that the graph holds, as if hidden.")
     ] = False,
-    graph: GraphFile = None,
-    labels: LabelsFile = None,
+    answering: Answering,
     format: Format,
     reading: Reading,
 ) -> None:
     """Rank the answers to a question, each with its paths."""
-    if queries is None and (relation is None or (head is None) == (tail is None)):
-        raise ValueError("Give --relation and exactly one of --head and --tail, or give --queries.")
+    if queries is None and (head, relation, tail).count(None) != 1:
+        raise ValueError("Give exactly two of --head, --relation and --tail, or give --queries.")
     if queries is not None and (head, relation, tail) != (None, None, None):
         raise ValueError("--queries takes the place of --head, --relation and --tail.")
 
     from pyg_dapath.agents import Answers
     from pyg_dapath.agents.progress import progress_bars
+    from pyg_dapath.cli.answers import print_answers
     from pyg_dapath.cli.files import read_rows
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.cli.output import print_answers
     from pyg_dapath.graph import QUERIES, queries_of
 
-    opened = OpenModel(model, graph, labels, reading)
+    opened = OpenModel(model, answering, reading)
 
-    def ask(head: str | None, relation: str, tail: str | None) -> Answers:
+    def ask(head: str | None, relation: str | None, tail: str | None) -> Answers:
         head, tail = (None if end is None else opened.entity(end) for end in (head, tail))
-        relation = opened.relation(relation)
-        return opened.agent.predict(head, relation, tail, k, include_known=include_known, max_paths=paths)
+        if relation is None and types:
+            raise ValueError("--type narrows entities, and here a relation is asked for.")
+        relation = None if relation is None else opened.relation(relation)
+        return opened.agent.predict(
+            head, relation, tail, k, types=types or None, include_known=include_known, max_paths=paths
+        )
 
     if queries is None:
-        answers = ask(head, str(relation), tail)
-        if not include_known and (count := opened.count_known(head, str(relation), tail)):
+        answers = ask(head, relation, tail)
+        if not include_known and (count := opened.count_known(head, relation, tail)):
             say(f"The graph already answers this ({count:,} known). --include-known ranks those answers too.")
         print_answers(answers, opened.labels, format)
         return
@@ -84,6 +92,10 @@ def predict(
     print_answers([answer for answers in found for answer in answers], opened.labels, format, leading)
 
 
+def _waypoint(how: str) -> Any:
+    return Option(metavar="NAME", help=f"Only paths {how} this relation, type or entity. May be repeated.")
+
+
 def explain(
     model: ModelFile,
     head: Annotated[str, Argument(metavar="HEAD")],
@@ -94,31 +106,41 @@ def explain(
         Literal["head", "tail"], Option(help="The end of the fact to take as the answer.")
     ] = "tail",
     paths: PathCount = 10,
+    chains: Annotated[int, Option(metavar="N", min=1, help="The most chains of facts for each path.")] = 1,
+    via: Annotated[list[str] | None, _waypoint("through")] = None,
+    avoid: Annotated[list[str] | None, _waypoint("clear of")] = None,
     plot: Annotated[Path | None, file_option(help="Also draw the paths, as .png, .svg or .pdf.")] = None,
-    graph: GraphFile = None,
-    labels: LabelsFile = None,
+    answering: Answering,
     format: Format,
     reading: Reading,
 ) -> None:
     """Show the paths behind one fact, known or not."""
+    if chains > 1 and format.csv:
+        raise ValueError("CSV has no room for --chains. Use --json.")
+
+    from pyg_dapath.atomic import replacing
+    from pyg_dapath.cli.answers import answer_record, print_answers
     from pyg_dapath.cli.files import check_output
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.cli.output import answer_record, print_answers, print_json
+    from pyg_dapath.cli.output import print_json
 
+    opened = OpenModel(model, answering, reading)
     if plot is not None:
-        check_output(plot, [model, graph, labels, *(reading.nodes or [])])
+        check_output(plot, opened.inputs)
         if not plot.suffix:
             raise ValueError(f"{plot} needs an extension that names its format, such as .png.")
-    opened = OpenModel(model, graph, labels, reading)
     fact = opened.entity(head), opened.relation(relation), opened.entity(tail)
-    answer = opened.agent.explain(*fact, side=side, max_paths=paths)
+    answer = opened.agent.explain(
+        *fact, side=side, max_paths=paths, via=opened.waypoints(via), avoid=opened.waypoints(avoid)
+    )
     if plot is not None:
-        answer.with_labels(opened.labels).plot().savefig(plot.expanduser(), dpi=150)
+        with replacing(plot) as partial:
+            answer.with_labels(opened.labels).plot().savefig(partial, dpi=150)
         say(f"Wrote {plot}.")
     if format.json:
-        print_json(answer_record(answer, opened.labels))
+        print_json(answer_record(answer, opened.labels, chains))
     else:
-        print_answers([answer], opened.labels, format)
+        print_answers([answer], opened.labels, format, chains=chains)
 
 
 def suggest(
@@ -128,22 +150,34 @@ def suggest(
     heads: Annotated[
         list[str] | None, Option("--head", metavar="NAME", help="Only this head. May be repeated.")
     ] = None,
-    k: Annotated[int, Option("--top", "-k", metavar="N", min=1, help="How many facts.")] = 20,
+    tails: Annotated[
+        list[str] | None, Option("--tail", metavar="NAME", help="Only this tail. May be repeated.")
+    ] = None,
+    types: Types = None,
+    min_probability: Annotated[
+        float | None, Option(metavar="P", min=0, max=1, help="Leave out the facts below it.")
+    ] = None,
+    k: FactCount = 20,
     paths: Annotated[int, Option(metavar="N", min=1, max=5, help="The most paths for each fact.")] = 2,
-    graph: GraphFile = None,
-    labels: LabelsFile = None,
+    answering: Answering,
     cluster: Cluster = None,
     format: Format,
     reading: Reading,
 ) -> None:
     """List the likeliest missing facts of the whole graph."""
     from pyg_dapath.agents.answers import suggested_answers
+    from pyg_dapath.cli.answers import print_answers
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.cli.output import print_answers
 
-    opened = OpenModel(model, graph, labels, reading)
+    opened = OpenModel(model, answering, reading)
     table = opened.agent.suggest(
-        opened.relations(relations), list(map(opened.entity, heads)) if heads else None, k, cluster=cluster
+        opened.relations(relations),
+        opened.entities(heads),
+        k,
+        opened.entities(tails),
+        min_probability,
+        types=types or None,
+        cluster=cluster,
     )
     answers = [replace(answer, paths=answer.paths[:paths]) for answer in suggested_answers(table)]
     print_answers(answers, opened.labels, format)

@@ -4,13 +4,18 @@ import os
 import re
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from pyg_dapath.atomic import replacing
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import Reading
 from pyg_dapath.graph import KnowledgeGraph, Table, Triple, read_fact_tables, read_nodes, read_table
+from pyg_dapath.graph.io.formats import require
 from pyg_dapath.graph.io.schema import Schema, without_options
 from pyg_dapath.graph.knowledge_graph import name_table
 
@@ -55,6 +60,14 @@ def read_facts(paths: Path | list[Path], reading: Reading) -> dict[str, Table]:
     return tables
 
 
+def read_listed_facts(path: Path, reading: Reading) -> Table:
+    """Every row of a file of facts, whether or not it is marked as false."""
+    with advice_as_flags():
+        table = replace(read_fact_tables(path, **reading.options())["train"], is_false=None)
+    say(table.describe())
+    return table
+
+
 def read_node_tables(reading: Reading) -> list[Table]:
     with advice_as_flags():
         tables = read_nodes(reading.nodes or [], reading.encoding, reading.options()["column_types"])
@@ -80,11 +93,32 @@ def is_deeppath_task(path: Path) -> bool:
     return (path / "train.pairs").exists()
 
 
+def facts_writer(path: Path) -> Callable[[KnowledgeGraph], None]:
+    """What writes a graph's facts and types there, with exact names. A bad extension fails at once."""
+    kind = path.suffix.lower()
+    if kind not in (".csv", ".tsv", ".parquet"):
+        raise ValueError(f"{path} needs the extension .csv, .tsv or .parquet.")
+    if kind == ".parquet":
+        require("pyarrow", "Parquet")
+
+    def write(graph: KnowledgeGraph) -> None:
+        frame = graph.to_pandas()[["head", "relation", "tail"]]
+        if graph.entity_types is not None:
+            frame[["head_type", "tail_type"]] = np.array(graph.entity_types, object)[graph.facts[:, ::2]]
+        with replacing(path) as partial:
+            if kind == ".parquet":
+                frame.to_parquet(partial, index=False)
+            else:
+                frame.to_csv(partial, sep="," if kind == ".csv" else "\t", index=False)
+
+    return write
+
+
 def check_output(output: Path, inputs: Iterable[Path | str | None]) -> None:
     """Fail before the work is done if its result could not be written, or would replace an input."""
     output = output.expanduser()
     for path in (Path(given).expanduser() for given in inputs if given is not None):
-        if output.exists() and path.exists() and output.samefile(path):
+        if output.samefile(path) if output.exists() and path.exists() else output.resolve() == path.resolve():
             raise ValueError(f"{output} is an input, and would be overwritten. Choose another output.")
     if output.exists() and not (output.is_file() and os.access(output, os.W_OK)):
         raise ValueError(f"Cannot write {output}: it is read-only or not a plain file.")

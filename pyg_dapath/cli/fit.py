@@ -41,6 +41,9 @@ def fit(
     examples: Annotated[
         Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
     ] = None,
+    review: Annotated[
+        list[Path] | None, file_option(help="Decisions to apply to FACTS and learn from. May be repeated.")
+    ] = None,
     use_names: Annotated[
         bool, Option("--use-names", help="Take each entity's name as its label, and learn from its words.")
     ] = False,
@@ -66,11 +69,16 @@ def fit(
     """Learn to complete a graph, and show which relations to trust."""
     from pyg_dapath.agents import AGENTS
     from pyg_dapath.cli.files import check_output
-    from pyg_dapath.cli.output import print_table
+    from pyg_dapath.cli.quality import print_quality
+    from pyg_dapath.cli.verdicts import reviewed
 
     agent = AGENTS[kind](preset, seed, device, **parse_overrides(kind, settings))
     graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
-    check_output(output, [*sources, valid, examples, *(reading.nodes or [])])
+    check_output(output, [*sources, valid, examples, *(review or []), *(reading.nodes or [])])
+    if review:
+        graph = reviewed(graph, review, reading.encoding, strict=False)
+        decided = {*graph.confirmed, *graph.rejected}
+        held_out = [fact for fact in held_out if fact not in decided]
     if use_names:
         graph = graph.with_nodes()
     if encoder is not None:
@@ -90,13 +98,7 @@ def fit(
         raise
     agent.save(output)
     say(f"Wrote {output}. Next: dapath report {shlex.quote(str(output))}")
-    if agent.quality["held_out"].any():
-        say(
-            "Mean reciprocal rank on held-out facts (1 is perfect), beside that of the most frequent answers:"
-        )
-    else:
-        say("No fact was held out, so quality is unmeasured. Give --valid, or use dapath evaluate.")
-    print_table(agent.quality.reset_index(), format)
+    print_quality(agent.quality, format)
 
 
 def _read(

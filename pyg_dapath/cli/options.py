@@ -30,6 +30,11 @@ LabelsFile = Annotated[
 Relations = Annotated[
     list[str] | None, Option("--relation", "-r", metavar="NAME", help="Only this relation. May be repeated.")
 ]
+Types = Annotated[
+    list[str] | None, Option("--type", metavar="NAME", help="Only answers of this type. May be repeated.")
+]
+FactCount = Annotated[int, Option("--top", "-k", metavar="N", min=1, help="How many facts.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="Of every text file that is read.")]
 PathCount = Annotated[int, Option("--paths", metavar="N", min=1, help="The most paths for each answer.")]
 Preset = Annotated[str, Option(metavar="NAME", help="fast, default, thorough or paper.")]
 AgentName = Annotated[Literal["dapath", "mwalk"], Option("--agent", help="The method that finds the paths.")]
@@ -53,6 +58,20 @@ class Format:
     def __post_init__(self) -> None:
         if self.json and self.csv:
             raise ValueError("Give --json or --csv, not both.")
+
+
+@dataclass(frozen=True)
+class Answering:
+    """What a saved model answers from, where that is not its own."""
+
+    graph: GraphFile = None
+    labels: LabelsFile = None
+    missing_share: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="The share of all true facts that the graph lacks. Learned if not given."
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -92,7 +111,7 @@ class Reading:
         str | None,
         Option(metavar="CHARACTER", help=r"Between the facts' cells; \t is a tab. Found if not given."),
     ] = None
-    encoding: Annotated[str, Option(metavar="NAME", help="Of every text file that is read.")] = "utf-8"
+    encoding: Encoding = "utf-8"
 
     def options(self) -> dict[str, Any]:
         """The keywords of the library's readers."""

@@ -1,173 +1,102 @@
-"""The commands that look a model over: rules, evaluate and report."""
+"""The commands that judge facts: check, audit and review."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import (
+    Answering,
     Cluster,
+    Encoding,
+    FactCount,
     Format,
-    GraphFile,
-    LabelsFile,
     ModelFile,
+    PathCount,
     Reading,
     Relations,
     file_option,
 )
 
-if TYPE_CHECKING:
-    from pyg_dapath.graph import KnowledgeGraph, Triple
 
-
-def rules(
+def check(
     model: ModelFile,
+    facts: Annotated[Path, Argument(metavar="FACTS", dir_okay=False, help="A file of facts, known or not.")],
     *,
-    relations: Relations = None,
-    side: Annotated[Literal["head", "tail"], Option(help="The end that the paths lead to.")] = "tail",
-    k: Annotated[
-        int | None,
-        Option(
-            "--top", "-k", metavar="N", min=1, help="How many for each relation: 10, or all for --deeppath."
-        ),
-    ] = None,
-    deeppath: Annotated[
-        Path | None, file_option(help="Also write one relation's paths as DeepPath's path_to_use.txt.")
-    ] = None,
-    labels: LabelsFile = None,
-    format: Format,
-) -> None:
-    """List the learned relation paths, the most useful first."""
-    import pandas as pd
-
-    from pyg_dapath.cli.files import check_output
-    from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.cli.output import print_table
-    from pyg_dapath.graph import write_deeppath_paths
-
-    opened = OpenModel(model, None, labels, Reading())
-    tables = {name: opened.agent.rules(name, side) for name in opened.relations(relations)}
-    if deeppath is not None:
-        if len(tables) > 1:
-            raise ValueError("--deeppath writes the paths of one relation. Choose it with --relation.")
-        check_output(deeppath, [model, labels])
-        paths = next(iter(tables.values()))["steps"][:k]
-        write_deeppath_paths(paths, deeppath)
-        say(f"Wrote {len(paths):,} paths to {deeppath}.")
-    table = pd.concat({name: table[: k or 10] for name, table in tables.items()}, names=["relation"])
-    table = table.reset_index("relation")
-    table["path"] = [
-        " ".join(str(step.with_labels(opened.labels)) for step in steps) for steps in table["steps"]
-    ]
-    if not (format.json or format.csv):
-        table["relation"] = [opened.labels.get(name, name) for name in table["relation"]]
-    steps = [[step._asdict() for step in steps] for steps in table.pop("steps")]
-    print_table(table.assign(steps=pd.Series(steps, table.index, object)) if format.json else table, format)
-
-
-def evaluate(
-    model: ModelFile,
-    test: Annotated[
-        Path,
-        Argument(
-            metavar="TEST",
-            help="A file of facts that the graph lacks, a folder of splits, or a DeepPath task.",
-        ),
-    ],
-    *,
-    known: Annotated[
-        list[Path] | None,
-        file_option(help="More true facts, not to count as wrong answers. May be repeated."),
-    ] = None,
-    side: Annotated[Literal["head", "tail", "both"], Option(help="The end of each fact to rank.")] = "both",
-    per_relation: Annotated[
-        bool, Option("--per-relation", help="A row for each relation in place of one for each side.")
-    ] = False,
-    labelled: Annotated[
-        bool, Option("--labelled", help="TEST has a label (1 or 0) in each row: rank only the listed tails.")
-    ] = False,
-    graph: GraphFile = None,
+    reasons: Annotated[
+        bool, Option("--reasons/--no-reasons", help="Without reasons it is several times quicker.")
+    ] = True,
+    answering: Answering,
     cluster: Cluster = None,
     format: Format,
     reading: Reading,
 ) -> None:
-    """Measure filtered MRR, Hits@k and MAP on test facts."""
-    import pandas as pd
-
-    from pyg_dapath import agents
-    from pyg_dapath.cli.files import facts_in, is_deeppath_task, read_facts
+    """Give each fact of a file its probability."""
+    from pyg_dapath.cli.answers import print_checks
+    from pyg_dapath.cli.files import read_listed_facts
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.cli.output import print_table
-    from pyg_dapath.evaluation import Evaluation
 
-    if (labelled or is_deeppath_task(test)) and (known or per_relation or side == "head"):
-        raise ValueError("--known, --per-relation and --side do not apply to labelled candidates.")
-    agent = OpenModel(model, graph, None, reading).agent
-    rows, true = _read_test(test, labelled, agent.graph, reading)
-    for path in known or []:
-        true += facts_in(read_facts(path, reading)["train"], agent.graph)
-    learned = set(agent.relations)
-    kept = [row for row in rows if row[1] in learned]
-    if not kept:
-        raise ValueError(
-            f"{test} has no fact of a relation that the model has learned. "
-            "If it has no column of relations, give --relation-name."
-        )
-    if len(kept) < len(rows):
-        say(f"Left out {len(rows) - len(kept):,} of {len(rows):,} rows, whose relations were not learned.")
-    result = agents.evaluate(agent, kept, true, side=side, cluster=cluster)
-    if isinstance(result, Evaluation):
-        table = result.per_relation if per_relation else result.to_pandas()
-        print_table(table.reset_index().astype({"count": int}), format)
-    else:
-        print_table(pd.DataFrame([vars(result)]).rename(columns={"map": "link_map"}), format)
+    opened = OpenModel(model, answering, reading)
+    agent, labels = opened.agent, opened.labels
+    listed = opened.facts(read_listed_facts(facts, reading))
+    is_relabelled = any(name != label for name, label in labels.items())
+    table = agent.check(listed, reasons=reasons and not is_relabelled, cluster=cluster)
+    if reasons and is_relabelled:
+        table["reason"] = [agent.explain(*fact, max_paths=5).with_labels(labels).reason for fact in listed]
+    print_checks(table, labels, format)
 
 
-def _read_test(
-    test: Path, labelled: bool, graph: "KnowledgeGraph", reading: Reading
-) -> "tuple[list[Any], list[Triple]]":
-    """The test's facts or labelled rows, and the true facts of the splits beside it."""
-    from pyg_dapath.cli.files import facts_in, is_deeppath_task, read_facts, read_rows
-    from pyg_dapath.graph import EXAMPLES, examples_of, read_deeppath_task
-
-    if is_deeppath_task(test):
-        return read_deeppath_task(test, encoding=reading.encoding).test, []
-    if labelled:
-        return examples_of(read_rows(test, EXAMPLES, reading), graph), []
-    splits = {split: facts_in(table, graph) for split, table in read_facts(test, reading).items()}
-    rows = splits.pop("test" if test.expanduser().is_dir() else "train", None)
-    if rows is None:
-        raise ValueError(f"{test}: no test file, such as test.txt or test.csv.")
-    return rows, [fact for facts in splits.values() for fact in facts]
-
-
-def report(
+def audit(
     model: ModelFile,
     *,
-    output: Annotated[Path, file_option("--output", "-o", help="Where to write the page.")] = Path(
-        "report.html"
-    ),
     relations: Relations = None,
-    k: Annotated[int, Option("--top", "-k", metavar="N", min=1, help="How many suggestions.")] = 200,
-    title: Annotated[str | None, Option(metavar="TEXT", help="By default, the model file's name.")] = None,
-    graph: GraphFile = None,
-    labels: LabelsFile = None,
+    k: FactCount = 20,
+    paths: PathCount = 1,
+    answering: Answering,
+    cluster: Cluster = None,
+    format: Format,
     reading: Reading,
 ) -> None:
-    """Write one offline page of suggestions, quality and rules."""
-    from pyg_dapath.cli.files import check_output
+    """List the facts of the graph that are likeliest to be wrong."""
+    from pyg_dapath.cli.answers import print_doubts
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.report.page import write_report
 
-    check_output(output, [model, graph, labels, *(reading.nodes or [])])
-    opened = OpenModel(model, graph, labels, reading)
-    write_report(
-        opened.agent,
-        output,
-        relations=opened.relations(relations),
-        k=k,
-        labels=opened.labels,
-        title=title or model.name,
-    )
-    say(f"Wrote {output}. Open it in a browser.")
+    opened = OpenModel(model, answering, reading)
+    table = opened.agent.audit(opened.relations(relations) if relations else None, k, cluster=cluster)
+    print_doubts(table.assign(paths=[found[:paths] for found in table["paths"]]), opened.labels, format)
+
+
+def review(
+    model: ModelFile,
+    decisions: Annotated[
+        list[Path],
+        Argument(metavar="DECISIONS...", help="Rows of head, relation, tail and verdict (accept or reject)."),
+    ],
+    *,
+    output: Annotated[
+        Path | None, file_option("--output", "-o", help="Where to write the model. By default over MODEL.")
+    ] = None,
+    facts: Annotated[
+        Path | None, file_option(help="Also write the corrected facts, as .csv, .tsv or .parquet.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Apply a person's decisions to a model, with no refit."""
+    from pyg_dapath.agents import load
+    from pyg_dapath.cli.files import check_output, facts_writer
+    from pyg_dapath.cli.verdicts import reviewed
+
+    target = output or model
+    agent = load(model)
+    check_output(target, [*decisions])
+    if facts is not None:
+        check_output(facts, [model, target, *decisions])
+    write_facts = None if facts is None else facts_writer(facts)
+    graph = reviewed(agent.graph, decisions, encoding, strict=True)
+    if graph is not agent.graph or output is not None:
+        agent.with_graph(graph).save(target)
+        say(f"Wrote {target}.")
+    if write_facts is not None:
+        write_facts(graph)
+        say(f"Wrote {len(graph):,} facts to {facts}.")

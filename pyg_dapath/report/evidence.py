@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 import textwrap
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from pyg_dapath.agents.answers import Answer, Path, Value
 from pyg_dapath.report.figures import PLAIN, Picture
 from pyg_dapath.report.text import chains_note, printable, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pyg_dapath.agents.answers import Answer, Path
-
 _INK, _ACCENT, _PALE, _MUTED = "#1c2430", "#2458c5", "#edf1f7", "#5b6676"
 # All lengths are in inches, which are also the axes' units.
-_NODE, _ARROW, _LINE, _MARGIN, _NOTE = 1.4, 1.5, 0.16, 0.2, 1.3
+_NODE, _ARROW, _LINE, _MARGIN, _NOTE = 1.4, 1.5, 0.16, 0.2, 1.6
+_TIP = 0.2
 _CHARACTERS_A_LINE = 18
 
 
 def plot_answer(answer: Answer) -> Picture:
-    names = [*answer.triple, *(name for path in answer.paths for fact in path.triples for name in fact)]
+    names = [*answer.triple, *(step.relation for path in answer.paths for step in path.steps)]
+    names += [entity for path in answer.paths for entity in path.entities if not isinstance(entity, Value)]
     short = {name: printable(ending) for name, ending in short_names(names).items()}
     wrapped = {name: textwrap.fill(ending, _CHARACTERS_A_LINE) for name, ending in short.items()}
     drawn = answer.with_labels(wrapped)
     hops = max([2, *(len(path.steps) for path in answer.paths)])
     span = hops * (_NODE + _ARROW) + _NODE
-    heights = [_lane_height(path) for path in drawn.paths]
+    lanes = list(map(_with_wrapped_values, drawn.paths))
+    heights = list(map(_lane_height, lanes))
     ends = (drawn.tail, drawn.head) if answer.side == "head" else (drawn.head, drawn.tail)
     body = max(sum(heights), *(_height(end) + 3 * _MARGIN for end in ends))
 
@@ -43,12 +46,13 @@ def plot_answer(answer: Answer) -> Picture:
     axes.set_axis_off()
     axes.text(0, -top, title, size=12, weight="bold", va="top", color=_INK, **PLAIN)
     known = ", already known" * answer.known
-    axes.text(0, -0.18, f"probability {answer.probability:.2f}{known}", size=9, color=_MUTED)
+    key = ". Dashed arrows come from the node table, and are not facts." * any(path.links for path in lanes)
+    axes.text(0, -0.18, f"probability {answer.probability:.2f}{known}{key}", size=9, color=_MUTED)
 
     _draw_node(axes, ends[0], 0, body / 2, body, _INK, "white")
     _draw_node(axes, ends[1], span - _NODE, body / 2, body, _ACCENT, "white")
     bottom = (body - sum(heights)) / 2
-    for path, lane in zip(drawn.paths, heights, strict=True):
+    for path, lane in zip(lanes, heights, strict=True):
         bottom += lane
         strength = path.weight / max(other.weight for other in answer.paths)
         _draw_lane(axes, path, span, bottom - lane / 2, strength)
@@ -56,6 +60,14 @@ def plot_answer(answer: Answer) -> Picture:
         reason = textwrap.fill(answer.with_labels(short).reason, 55)
         axes.text(span / 2, body / 2, reason, size=9, ha="center", va="center", color=_MUTED, **PLAIN)
     return picture
+
+
+def _with_wrapped_values(path: Path) -> Path:
+    stops = (
+        Value(textwrap.fill(printable(stop), _CHARACTERS_A_LINE)) if isinstance(stop, Value) else stop
+        for stop in path.entities
+    )
+    return replace(path, entities=tuple(stops))
 
 
 def _height(text: str) -> float:
@@ -75,11 +87,19 @@ def _draw_lane(axes: Axes, path: Path, span: float, y: float, strength: float) -
         arrow = {
             "arrowstyle": "<|-" if step.inverse else "-|>",
             "linewidth": 0.8 + 4.2 * strength,
-            "color": _ACCENT,
+            "color": _MUTED if step.is_link else _ACCENT,
             "joinstyle": "miter",
             "capstyle": "butt",
         }
-        axes.annotate("", (right, y), (left, y), arrowprops=arrow)
+        if step.is_link:
+            # Dashes would break up the arrow's head, so they are drawn apart from it.
+            tip, behind = (left, left + _TIP) if step.inverse else (right, right - _TIP)
+            shaft = (behind, right if step.inverse else left)
+            axes.plot(shaft, (y, y), linestyle=(0, (2, 1.2)), linewidth=arrow["linewidth"], color=_MUTED)
+            ends = sorted((tip, behind))
+        else:
+            ends = [left, right]
+        axes.annotate("", (ends[1], y), (ends[0], y), arrowprops=arrow)
         axes.text(
             (left + right) / 2,
             y - 0.07,
@@ -92,8 +112,9 @@ def _draw_lane(axes: Axes, path: Path, span: float, y: float, strength: float) -
         )
         if hop:
             entity = path.entities[hop]
-            _draw_node(axes, entity, hop * stride, y, _height(entity) + 0.16, _PALE, _INK)
-    note = f"weight {path.weight:+.2f}" + (f"\n{chains_note(path.chains)}" if path.chains > 1 else "")
+            fill = "none" if isinstance(entity, Value) else _PALE
+            _draw_node(axes, entity, hop * stride, y, _height(entity) + 0.16, fill, _INK)
+    note = f"weight {path.weight:+.2f}" + (f"\n{chains_note(path.chains - 1)}" if path.chains > 1 else "")
     axes.text(span + 0.12, y, note, size=8.5, va="center", color=_MUTED)
 
 

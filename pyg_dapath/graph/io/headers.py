@@ -72,6 +72,7 @@ RELATION = [[":type"], _RELATIONS, *_tiers("edgetype/property/pred/edge/interact
 #: These are never the relation merely for being the last column left.
 (EDGE_ATTRIBUTES,) = _tiers("weight/score/confidence/value/count/date/time/year/note/comment/evidence/color")
 TRUTH = _tiers("label truth/istrue/correct y")
+VERDICT = [*_tiers("verdict/decision review/accept/accepted"), *TRUTH]
 # KGX's column, and HPO's.
 NEGATED = _tiers("negated/isnegated/negative/isnegative qualifier")
 

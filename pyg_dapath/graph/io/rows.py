@@ -9,18 +9,17 @@ from pyg_dapath.graph.knowledge_graph import KnowledgeGraph, name_table
 from pyg_dapath.graph.task import Example
 
 #: (head, relation, tail) names, with ``None`` for the one that is asked for.
-Query: TypeAlias = tuple[str | None, str, str | None]
+Query: TypeAlias = tuple[str | None, str | None, str | None]
 
 
 def queries_of(table: Table, graph: KnowledgeGraph | None = None) -> list[Query]:
     """The rows of a ``QUERIES`` table, where an empty cell or ``?`` marks the unknown."""
-    asks = np.stack(
-        [table.columns[end].equals("") | table.columns[end].equals("?") for end in ("head", "tail")]
-    )
-    for row in np.flatnonzero(asks[0] == asks[1])[:1]:
-        raise table.error(row, "exactly one of the head and the tail must be empty or '?'.")
+    columns = (table.columns[role] for role in ("head", "relation", "tail"))
+    asks = np.stack([column.equals("") | column.equals("?") for column in columns], axis=1)
+    for row in np.flatnonzero(asks.sum(axis=1) != 1)[:1]:
+        raise table.error(row, "exactly one of the head, the relation and the tail must be empty or '?'.")
     rows = name_table(table, graph)
-    rows[:, ::2][asks.T] = None
+    rows[asks] = None
     return list(map(tuple, rows.tolist()))
 
 

@@ -193,7 +193,8 @@ FACTS = FactSchema(
 )
 #: Facts whose relation is given apart.
 EDGES = FactSchema({"head": headers.HEAD, "tail": headers.TAIL}, _BESIDE_FACTS)
-QUERIES = TripleSchema(_TRIPLE, _TYPES, may_be_empty=("head", "tail"))
+QUERIES = TripleSchema(_TRIPLE, _TYPES, may_be_empty=("head", "relation", "tail"))
+DECISIONS = TripleSchema({**_TRIPLE, "verdict": headers.VERDICT}, _TYPES, may_be_empty=("verdict",))
 EXAMPLES = TripleSchema({**_TRIPLE, "label": headers.TRUTH}, {**_TYPES, "negated": headers.NEGATED})
 NODES = NodeSchema(
     {"entity": headers.ENTITY},

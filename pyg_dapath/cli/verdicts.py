@@ -1,0 +1,39 @@
+"""A graph with a person's verdicts."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pyg_dapath.cli.files import advice_as_flags
+from pyg_dapath.cli.messages import say
+from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.io.decisions import read_decisions
+
+
+def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bool) -> KnowledgeGraph:
+    """The graph with the files' decisions, or the same graph if it has them all. Says what changed."""
+    with advice_as_flags():
+        accepted, rejected, undecided = read_decisions(files, graph, strict=strict, encoding=encoding)
+    say(f"Decisions: {len(accepted):,} accepted, {len(rejected):,} rejected, {undecided:,} undecided.")
+    were_true, were_false = set(graph.confirmed), set(graph.rejected)
+    if were_true.issuperset(accepted) and were_false.issuperset(rejected):
+        say("None of them is new, so nothing changes.")
+        return graph
+    if overturned := [*filter(were_false.__contains__, accepted), *filter(were_true.__contains__, rejected)]:
+        say(f"Earlier verdicts that they reverse: {len(overturned):,}, such as that on {overturned[0]}.")
+    added, removed = (~graph.contains(graph.ids(accepted))).sum(), graph.contains(graph.ids(rejected)).sum()
+    say(f"Facts: {added:,} added, {removed:,} removed.")
+    return graph.updated(add=accepted, reject=rejected)
+
+
+def with_verdicts_of(own: KnowledgeGraph, graph: KnowledgeGraph) -> KnowledgeGraph:
+    """The graph with those of another's verdicts that its facts agree with."""
+    rejected, confirmed = (graph.ids(facts, strict=False) for facts in (own.rejected, own.confirmed))
+    rejected, confirmed = (facts[(facts >= 0).all(axis=1)] for facts in (rejected, confirmed))
+    if not len(rejected) + len(confirmed):
+        return graph
+    return graph.with_facts(
+        graph.facts,
+        rejected=np.concatenate([graph.rejected_facts, rejected[~graph.contains(rejected)]]),
+        confirmed=confirmed[graph.contains(confirmed)],
+    )
