@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from rich.console import Group, RenderableType
+from rich.console import Group
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from pyg_dapath.agents import Answer, Path
 from pyg_dapath.cli.options import Format
 from pyg_dapath.cli.output import plain_table, print_csv, print_json, show
-from pyg_dapath.report.text import chains_note, other_chains, printable
+from pyg_dapath.report.text import chains_note, printable
 
 Labels = Mapping[str, str]
 
@@ -70,13 +71,10 @@ def print_doubts(table: pd.DataFrame, labels: Labels, format: Format) -> None:
         named = _FACT + _ALTERNATIVE * format.csv
         _print_records(rows, [*_FACT, "doubt", "reason", *_ALTERNATIVE], named, labels, format)
         return
-    shown = []
-    for row in rows:
-        cell: list[RenderableType] = [_fact([row[role] for role in _FACT], labels), _note(row["reason"])]
-        if row["alternative"] is not None:
-            cell += [Text.assemble("  Likelier: ", _fact(row["alternative"], labels))]
-            cell += [_paths(row["paths"], labels, 1)]
-        shown.append([f"{row['doubt']:.2f}", Group(*cell)])
+    shown = [
+        [f"{row['doubt']:.2f}", Group(_fact([row[role] for role in _FACT], labels), _note(row["reason"]))]
+        for row in rows
+    ]
     _show_facts(["doubt"], "fact, then the evidence against it", shown, "No fact is in doubt.")
 
 
@@ -90,7 +88,7 @@ def answer_record(answer: Answer, labels: Labels, chains: int = 1) -> dict[str, 
 def _path_record(path: Path, labels: Labels, chains: int) -> dict[str, object]:
     record = path.to_dict() | {"text": str(path.with_labels(labels))}
     if chains > 1:
-        record["examples"] = [_path_record(other, labels, 1) for other in other_chains(path, chains)]
+        record["examples"] = [_path_record(other, labels, 1) for other in path.examples(chains)]
     return record
 
 
@@ -127,8 +125,8 @@ def _fact(fact: Sequence[str], labels: Labels, side: str | None = None, known: b
     )
 
 
-def _note(sentence: str) -> Text:
-    return Text(f"  {printable(sentence)}", "dim")
+def _note(sentence: str) -> Padding:
+    return Padding(Text(printable(sentence), "dim"), (0, 0, 0, 2), expand=False)
 
 
 def _paths(paths: Sequence[Path], labels: Labels, chains: int) -> Table:
@@ -136,7 +134,7 @@ def _paths(paths: Sequence[Path], labels: Labels, chains: int) -> Table:
         Column(justify="right", no_wrap=True, style="dim"), Column(overflow="fold"), padding=(0, 1)
     )
     for path in paths:
-        listed = [path, *other_chains(path, chains)]
+        listed = path.examples(chains) if chains > 1 else [path]
         for chain in listed:
             left = path.chains - len(listed) if chain is listed[-1] else 0
             note = f"  ({chains_note(left)})" if left > 0 else ""

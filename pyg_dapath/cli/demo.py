@@ -10,7 +10,8 @@ from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import AgentName, Format, Seed
 
 if TYPE_CHECKING:
-    from pyg_dapath.agents import answers
+    from pyg_dapath.agents import Agent
+    from pyg_dapath.datasets.demo import Demo
 
 _PEOPLE_FOR_EACH_SUGGESTION = 10
 _RELATIONS_SHOWN = 6
@@ -48,23 +49,14 @@ def demo(
     # No rule of this world takes more than three hops.
     agent = AGENTS[kind]("fast", seed, max_hops=3).fit(world.graph.with_nodes(world.nodes))
     suggestions = suggested_answers(agent.suggest(k=len(hidden)))
-    recovered = [
-        replace(answer, paths=answer.paths[:_PATHS_SHOWN])
-        for answer in suggestions
-        if answer.triple in hidden
-    ]
+    recovered = [answer for answer in suggestions if answer.triple in hidden]
 
     best: dict[str, Answer] = {}
     for answer in recovered:
-        if not any(path.links for path in answer.paths):
-            best.setdefault(answer.relation, answer)
+        best.setdefault(answer.relation, replace(answer, paths=answer.paths[:_PATHS_SHOWN]))
     print("Some hidden facts that were recovered:\n")
     print_answers(list(best.values())[:_RELATIONS_SHOWN], {}, Format())
-    if by_text := [answer for answer in recovered if answer.paths and _reads_description(answer.paths[0])]:
-        answer = max(by_text, key=lambda answer: answer.paths[0].weight)
-        description = world.nodes.set_index("id")["description"][answer.head]
-        print(f'\nText decides this one. The description of {answer.head} is "{description}"\n')
-        print_answers([answer], {}, Format())
+    _show_what_text_decides(agent, world)
     first = suggestions[: people // _PEOPLE_FOR_EACH_SUGGESTION]
     right = sum(answer.triple in hidden for answer in first)
     print(f"\n{right:,} of the first {len(first):,} suggestions are hidden facts.")
@@ -84,6 +76,24 @@ def demo(
     say(f"Wrote {', '.join(_SAVED)} to {save}.")
 
 
-def _reads_description(path: "answers.Path") -> bool:
-    """Whether it goes from the head's own description straight to the answer's name."""
-    return not path.triples and len(path.steps) == 2 and "mentions" in path.steps[0].relation
+def _show_what_text_decides(agent: "Agent", world: "Demo") -> None:
+    """A hidden fact that is the first answer with its head's description, and is not without it."""
+    from pyg_dapath.cli.answers import print_answers
+
+    text = world.nodes.set_index("id")["description"]
+    told = [(head, relation, tail) for head, relation, tail in world.hidden if tail in text[head]]
+    is_blanked = world.nodes["id"].isin([head for head, _, _ in told])
+    blanked = world.nodes.assign(description=world.nodes["description"].mask(is_blanked, ""))
+    blind = agent.with_graph(world.graph.with_nodes(blanked))
+    found = []
+    for head, relation, tail in told:
+        answer, guess = (
+            each.predict(head, relation, k=1, max_paths=_PATHS_SHOWN)[0] for each in (agent, blind)
+        )
+        if answer.tail == tail != guess.tail and any(path.links for path in answer.paths):
+            found.append((answer, guess))
+    if found:
+        answer, guess = max(found, key=lambda pair: pair[0].probability)
+        print(f'\nText decides this one. {answer.head} has the description "{text[answer.head]}"')
+        print(f"Without it, the first answer would be {guess.tail}.\n")
+        print_answers([answer], {}, Format())

@@ -13,7 +13,6 @@ from pyg_dapath.cli.options import (
     FactCount,
     Format,
     ModelFile,
-    PathCount,
     Reading,
     Relations,
     file_option,
@@ -52,7 +51,6 @@ def audit(
     *,
     relations: Relations = None,
     k: FactCount = 20,
-    paths: PathCount = 1,
     answering: Answering,
     cluster: Cluster = None,
     format: Format,
@@ -61,10 +59,12 @@ def audit(
     """List the facts of the graph that are likeliest to be wrong."""
     from pyg_dapath.cli.answers import print_doubts
     from pyg_dapath.cli.model import OpenModel
+    from pyg_dapath.report.doubts import labelled_reason
 
     opened = OpenModel(model, answering, reading)
     table = opened.agent.audit(opened.relations(relations) if relations else None, k, cluster=cluster)
-    print_doubts(table.assign(paths=[found[:paths] for found in table["paths"]]), opened.labels, format)
+    table["reason"] = [labelled_reason(opened.agent, row, opened.labels) for row in table.to_dict("records")]
+    print_doubts(table, opened.labels, format)
 
 
 def review(

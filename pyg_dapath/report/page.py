@@ -12,7 +12,8 @@ from pyg_dapath.agents.answers import Value
 from pyg_dapath.agents.inputs import listed_names
 from pyg_dapath.atomic import FilePath, write_text
 from pyg_dapath.graph.io.spreadsheets import csv_line
-from pyg_dapath.report.text import figure, other_chains, printable
+from pyg_dapath.report.doubts import Entity, Relation, reason_pieces
+from pyg_dapath.report.text import figure, printable
 from pyg_dapath.report.trust import trust_in
 from pyg_dapath.report.wording import Variable, Wording, likelihood, pattern, percent
 
@@ -56,6 +57,7 @@ def write_report(
     rows = missing + (doubtful or [])
     paths: list[Path] = [chain for row in rows for chains in row["chains"] for chain in chains]
     paths += [rule["example"] for found in rules.values() for rule in found if rule["example"]]
+    paths += [piece for row in doubtful or [] for piece in row["reason"] if isinstance(piece, Path)]
     names = [row[end] for row in rows for end in ("head", "tail")]
     names += [name for row in doubtful or [] for name in row["alternative"] or ()]
     names += [entity for each in paths for entity in each.entities]
@@ -79,16 +81,17 @@ def write_report(
 def _with_chains(row: Row) -> Row:
     """Adds the first few chains of each of the row's first few paths."""
     return row | {
-        "chains": [[path, *other_chains(path, _CHAINS_A_PATH)] for path in row["paths"][:_PATHS_A_ROW]]
+        "chains": [path.examples(_CHAINS_A_PATH) for path in row["paths"][:_PATHS_A_ROW]]
     }
 
 
 def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | None:
     """``None`` for a model that cannot audit."""
     try:
-        return list(map(_with_chains, agent.audit(relations, k).to_dict("records"))) if k else []
+        rows = agent.audit(relations, k).to_dict("records") if k else []
     except NotLearnedError:
         return None
+    return [_with_chains(row) | {"reason": reason_pieces(agent, row)} for row in rows]
 
 
 def _rules(agent: Agent, relation: str) -> list[Row]:
@@ -106,8 +109,6 @@ def _environment() -> Environment:
     )
     filters = csv_line, figure, likelihood, pattern, percent, printable
     environment.filters |= {each.__name__: each for each in filters} | {"pieces": _LINE_BREAKS.split}
-    environment.tests |= {
-        "value": lambda name: isinstance(name, Value),
-        "variable": lambda name: isinstance(name, Variable),
-    }
+    for kind in (Entity, Path, Relation, Value, Variable):
+        environment.tests[kind.__name__.lower()] = lambda value, kind=kind: isinstance(value, kind)
     return environment

@@ -4,10 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pyg_dapath.agents import Path
 
 # Control characters, line separators, lone surrogates, and the marks that reorder the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,12 +23,6 @@ def figure(value: float) -> str:
 
 def chains_note(unlisted: int) -> str:
     return f"and {unlisted:,} more like it"
-
-
-def other_chains(path: "Path", most: int) -> "list[Path]":
-    """The chains that follow a path's own, to make ``most`` with it."""
-    found = path.examples(most) if min(most, path.chains) > 1 else []
-    return [chain for chain in found if chain.entities != path.entities][: most - 1]
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
