@@ -80,9 +80,7 @@ def write_report(
 
 def _with_chains(row: Row) -> Row:
     """Adds the first few chains of each of the row's first few paths."""
-    return row | {
-        "chains": [path.examples(_CHAINS_A_PATH) for path in row["paths"][:_PATHS_A_ROW]]
-    }
+    return row | {"chains": [path.examples(_CHAINS_A_PATH) for path in row["paths"][:_PATHS_A_ROW]]}
 
 
 def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | None:
