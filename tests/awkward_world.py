@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import pandas as pd
+
 from pyg_dapath import DAPathAgent, KnowledgeGraph
 from pyg_dapath.datasets import demo_graph
 
@@ -30,6 +32,24 @@ def world():
 @cache
 def fitted():
     return DAPathAgent("fast", max_hops=3).fit(world()[0], ["works_for", "speaks", "official_language"])
+
+
+@cache
+def mistaken():
+    """The same agent, on a graph with types in which one person has the wrong employer, and that fact."""
+    graph, _ = world()
+    person = next(head for head, *rest in graph.triples() if rest == ["works_for", FORMULA])
+    facts = [
+        (person, "works_for", LONG) if fact == (person, "works_for", FORMULA) else fact
+        for fact in graph.triples()
+    ]
+    people = {head for head, relation, _ in facts if relation in ("born_in", "lives_in", "speaks")}
+    types = pd.DataFrame({"id": sorted(people), "type": "person"})
+    return fitted().with_graph(KnowledgeGraph.from_triples(facts).with_nodes(types)), (
+        person,
+        "works_for",
+        LONG,
+    )
 
 
 def employee_of(company):

@@ -174,7 +174,7 @@ def report(
     relations: Relations = None,
     k: Annotated[int, Option("--top", "-k", metavar="N", min=1, help="How many suggestions.")] = 200,
     doubts: Annotated[
-        int, Option(metavar="N", min=0, help="How many doubtful facts; 0 skips the audit.")
+        int, Option(metavar="N", min=0, help="The most doubtful facts to list; 0 skips the audit.")
     ] = 50,
     title: Annotated[str | None, Option(metavar="TEXT", help="By default, the model file's name.")] = None,
     answering: Answering,

@@ -18,6 +18,7 @@ from pyg_dapath.report.trust import trust_in
 from pyg_dapath.report.wording import Variable, Wording, likelihood, pattern, percent
 
 _RULES_A_RELATION, _PATHS_A_ROW, _CHAINS_A_PATH = 5, 3, 12
+_LEAST_DOUBT = 0.01
 # Where a long name without spaces is best wrapped.
 _LINE_BREAKS = re.compile("(?<=[_/:])")
 
@@ -41,7 +42,7 @@ def write_report(
         path: The HTML file.
         relations: Those to report on; by default all that were learned.
         k: How many suggestions.
-        doubts: How many doubtful facts. With 0, the graph is not audited.
+        doubts: The most doubtful facts to list. With 0, the graph is not audited.
         labels: Readable names for entities and relations, besides the graph's own. The search finds both.
         title: The page's heading.
     """
@@ -89,7 +90,11 @@ def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | 
         rows = agent.audit(relations, k).to_dict("records") if k else []
     except NotLearnedError:
         return None
-    return [_with_chains(row) | {"reason": reason_pieces(agent, row)} for row in rows]
+    return [
+        _with_chains(row) | {"reason": reason_pieces(agent, row)}
+        for row in rows
+        if row["doubt"] >= _LEAST_DOUBT
+    ]
 
 
 def _rules(agent: Agent, relation: str) -> list[Row]:

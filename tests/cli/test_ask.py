@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from awkward_world import AWKWARD, FORMULA, LONG, TERMINAL_CODE, employee_of, fitted, world
+from awkward_world import AWKWARD, FORMULA, LONG, MATH, TERMINAL_CODE, employee_of, fitted, world
 
 
 def as_json(value):
@@ -117,3 +117,63 @@ def test_the_models_own_labels_are_used_and_outlast_other_facts(dapath, model, w
     monkeypatch.setattr("pyg_dapath.cli.model.load", lambda _: agent)
     for more in ([], ["--graph", facts]):
         assert dapath(*question, *more).json[0]["tail_label"] == "Français"
+
+
+def test_both_ends_ask_for_the_relation(dapath, model, write):
+    person = employee_of(FORMULA)
+    assert (
+        dapath("predict", model, "--head", person, "--tail", FORMULA, "--json").json[0]["relation"]
+        == "works_for"
+    )
+    queries = write("queries.csv", [(person, "?", LONG), (person, "", FORMULA), (person, "works_for", "?")])
+    rows = dapath("predict", model, "--queries", queries, "-k", 1, "--json").json
+    assert [(row["relation"], row["tail"]) for row in rows if row["query"]] == [("works_for", FORMULA)] * 2
+    assert (
+        "line 2: exactly one"
+        in dapath("predict", model, "--queries", write("two.csv", [(person, "?", "?")])).error
+    )
+
+
+def test_suggestions_are_narrowed_and_answers_typed(dapath, model, write):
+    rows = dapath("suggest", model, "--tail", "French", "--min-probability", 0.1, "-k", 999, "--json").json
+    assert {row["tail"] for row in rows} == {"French"} and min(row["probability"] for row in rows) >= 0.1
+    typed = (
+        "--nodes",
+        write("nodes.csv", [(FORMULA, "firm"), (LONG, "firm")], ("id", "type")),
+        "--type",
+        "firm",
+    )
+    for question in (["suggest", model], ["predict", model, "--head", employee_of(MATH), "-r", "works_for"]):
+        assert {row["tail"] for row in dapath(*question, *typed, "--json").json} == {FORMULA, LONG}
+    test = write("test.csv", [(employee_of(name), "works_for", name) for name in (LONG, MATH)])
+    assert [row["count"] for row in dapath("evaluate", model, test, *typed, "--json").json] == [1]
+
+
+def test_the_missing_share_moves_probabilities(dapath, model):
+    few, many = (dapath("suggest", model, "--missing-share", x, "--json").json[-1] for x in (0.001, 0.5))
+    assert few["probability"] < many["probability"]
+
+
+def test_explain_narrows_paths_and_lists_their_chains(dapath, model):
+    question = "explain", model, *next(fact for fact in world()[1] if fact[1] == "speaks")
+
+    def uses(*options):
+        paths = dapath(*question, *options, "--json").json["paths"]
+        return {any(fact[1] == "nationality" for fact in path["triples"]) for path in paths}
+
+    assert (uses("--via", "nationality"), uses("--avoid", "nationality")) == ({True}, {False})
+    path = max(dapath(*question, "--chains", 2, "--json").json["paths"], key=lambda path: path["chains"])
+    first, second = (each["text"] for each in path["examples"])
+    assert first == path["text"] != second
+    assert f"{second}  (and {path['chains'] - 2} more like it)" in dapath(*question, "--chains", 2).out
+
+
+def test_a_failed_drawing_leaves_the_old_one(dapath, model, monkeypatch):
+    def fail(_, path, **__):
+        Path(path).write_text("half")
+        raise OSError(28, "No space left on device")
+
+    Path("paths.png").write_text("old")
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail)
+    assert "No space" in dapath("explain", model, "Lyon", "speaks", "French", "--plot", "paths.png").error
+    assert [path.read_text() for path in Path().iterdir()] == ["old"]

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,7 @@ def test_the_demo_counts_what_it_recovered(dapath):
     recovered = len(hidden & set(zip(table["head"], table["relation"], table["tail"], strict=True)))
     assert recovered > len(hidden) / 3
     assert f"recover {recovered} of the {len(hidden)} hidden facts" in result.out
+    assert re.search(r"Text decides this one.*~description", result.out, re.DOTALL)
     assert "would be overwritten" in dapath("demo", "--save", "demo").error
 
 
@@ -167,3 +169,18 @@ def test_several_files_nodes_and_false_rows_reach_the_fit(dapath, write, monkeyp
     assert "with --column-type." in dapath("fit", table, "--wide").err
     dapath("fit", table, "--wide", "--column-type", "OrderID=order", "--column-type", "ProductID=product")
     assert graphs[-1].entities == ["1", "product:2", "order:2"]
+
+
+def test_mirrored_facts_are_counted_and_the_table_fits_a_terminal(dapath, write):
+    pairs = [(f"p{i}", "knows", f"p{(7 * i + 3) % 101 + 101}") for i in range(100)]
+    mirrors = [pair[::-1] for pair in pairs]
+    write("splits/train.csv", pairs[:90] + mirrors[:70])
+    write("splits/valid.csv", mirrors[70:82] + pairs[90:93])
+    write("splits/test.csv", mirrors[82:90] + pairs[93:])
+    result = dapath("fit", "splits", *QUICK)
+    assert re.search(r"12 of 15 validation facts .* mirrored .* 0\.0\d\d without", result.err)
+    assert result.out.split()[:5] == ["relation", "held_out", "mrr", "rule", "baseline"]
+    assert max(map(len, result.out.splitlines())) < 70
+    assert re.search(
+        r"8 of 15 test facts .* 0\.0\d\d without", dapath("evaluate", "model.dapath", "splits").err
+    )

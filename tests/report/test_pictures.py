@@ -7,7 +7,7 @@ from awkward_world import LONG, MATH, employee_of, fitted
 from matplotlib.text import Annotation
 
 from pyg_dapath import Answer, Path
-from pyg_dapath.agents.answers import Step
+from pyg_dapath.agents.answers import LinkStep, Step, Value
 from pyg_dapath.report import plot_path_lengths, plot_reward, plot_training
 from pyg_dapath.report.text import short_names
 
@@ -27,6 +27,15 @@ def test_arrows_point_as_facts_do_and_thicken_with_weight():
     place = {text.get_text(): text.get_position()[0] for text in texts}
     assert place["Acme"] < place["Bo"] < place[MATH]
     assert picture._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_link_is_dashed_and_its_value_wrapped():
+    steps = LinkStep("description mentions", False), LinkStep("is named", True)
+    path = Path(("Acme", Value('"a name that is far too long"'), MATH), steps, 1.0, 10)
+    axes = replace(ANSWER, paths=[path, *PATHS]).plot().axes[0]
+    assert [line.is_dashed() for line in axes.lines] == [True, True]
+    texts = {text.get_text() for text in axes.texts}
+    assert {'"a name that is\nfar too long"', "weight +1.00\nand 9 more like it"} <= texts
 
 
 def test_an_answer_without_paths_says_so():
