@@ -1,5 +1,6 @@
 """A graph with a person's verdicts."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from pyg_dapath.cli.files import advice_as_flags
 from pyg_dapath.cli.messages import say
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.directions import as_edges
 from pyg_dapath.graph.io.decisions import read_decisions
+from pyg_dapath.rules.equivalence import Overlaps
 
 
 def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bool) -> KnowledgeGraph:
@@ -23,7 +26,11 @@ def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bo
         say(f"Earlier verdicts that they reverse: {len(overturned):,}, such as that on {overturned[0]}.")
     added, removed = (~graph.contains(graph.ids(accepted))).sum(), graph.contains(graph.ids(rejected)).sum()
     say(f"Facts: {added:,} added, {removed:,} removed.")
-    return graph.updated(add=accepted, reject=rejected)
+    graph = graph.updated(add=accepted, reject=rejected)
+    is_mirrored = Overlaps.of(graph.index).is_mirrored(graph.index, as_edges(graph.ids(rejected)))
+    if left := list(compress(rejected, is_mirrored)):
+        say(f"Rejected facts that the graph still holds in mirrored form: {len(left):,}, such as {left[0]}.")
+    return graph
 
 
 def with_verdicts_of(own: KnowledgeGraph, graph: KnowledgeGraph) -> KnowledgeGraph:

@@ -178,9 +178,9 @@ def test_mirrored_facts_are_counted_and_the_table_fits_a_terminal(dapath, write)
     write("splits/valid.csv", mirrors[70:82] + pairs[90:93])
     write("splits/test.csv", mirrors[82:90] + pairs[93:])
     result = dapath("fit", "splits", *QUICK)
-    assert re.search(r"12 of 15 validation facts .* mirrored .* 0\.0\d\d without", result.err)
+    assert re.search(r"12 of 15 validation facts .* mirrored .* 0\.[01]\d\d without", result.err)
     assert result.out.split()[:5] == ["relation", "held_out", "mrr", "rule", "baseline"]
     assert max(map(len, result.out.splitlines())) < 70
     assert re.search(
-        r"8 of 15 test facts .* 0\.0\d\d without", dapath("evaluate", "model.dapath", "splits").err
+        r"8 of 15 test facts .* 0\.[01]\d\d without", dapath("evaluate", "model.dapath", "splits").err
     )

@@ -55,8 +55,8 @@ def test_audit_finds_a_wrong_fact_and_a_review_of_its_csv_removes_it(dapath, wri
     agent, wrong = mistaken()
     agent.save("own.dapath")
     labels = write("labels.csv", [(wrong[0], "Pat")], ("id", "label"))
-    question = "audit", "own.dapath", "-r", "works_for", "-k", 1, "--labels", labels
-    (row,) = dapath(*question, "--csv").csv
+    question = "audit", "own.dapath", "-r", "works_for", "-k", 10, "--labels", labels
+    (row,) = (row for row in dapath(*question, "--csv").csv if row["head"] == wrong[0])
     assert (row["head"], row["tail"], row["alternative_tail"]) == (wrong[0], LONG, f"'{FORMULA}")
     assert "Pat" in row["reason"] and wrong[0] not in row["reason"]
     assert (
@@ -105,6 +105,15 @@ def test_a_bad_decision_is_named_and_nothing_is_applied(dapath, own, write, row,
     write("second.csv", [("Lyon", "located_in", "Italy", "reject"), row], HEADER)
     error = dapath("review", own, "first.csv", "second.csv").error
     assert "second.csv, line 3" in error and cause in error and own.read_bytes() == saved
+
+
+def test_a_rejected_fact_whose_mirror_stays_is_pointed_out(dapath, own, write):
+    fact = next(fact for fact in world()[0].triples() if fact[1] == "married_to")
+    assert "mirrored form: 1" in dapath("review", own, write("one.csv", [(*fact, "reject")], HEADER)).err
+    assert (
+        "mirrored"
+        not in dapath("review", own, "one.csv", write("two.csv", [(*fact[::-1], "reject")], HEADER)).err
+    )
 
 
 def test_every_name_comes_back_from_a_spreadsheet(tmp_path):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from awkward_world import AWKWARD, FORMULA, HTML, LONG, employee_of, mistaken
+from awkward_world import FORMULA, HTML, LONG, TERMINAL_CODE, employee_of, mistaken
 from playwright.sync_api import sync_playwright
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, load
@@ -32,7 +32,7 @@ def browser():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(mistaken()[0], path, k=SUGGESTIONS, doubts=3, labels=LABELS, title=HTML)
+    write_report(mistaken()[0], path, k=SUGGESTIONS, doubts=15, labels=LABELS, title=HTML)
     return path
 
 
@@ -51,7 +51,7 @@ def page(browser, report):
 
 def visible_facts(page, kind="suggestion"):
     return page.locator(f".{kind}:visible").evaluate_all(
-        "rows => rows.map(r => [...r.querySelectorAll('summary .fact :is(.entity, .relation)')].map(n => n.title))"
+        "all => all.map(r => [...r.querySelectorAll('summary .fact [title]:not(.flag)')].map(n => n.title))"
     )
 
 
@@ -72,11 +72,11 @@ def test_decisions_outlast_a_reload_and_reach_the_model(page, tmp_path):
     facts = list(
         agent.suggest(k=SUGGESTIONS)[["head", "relation", "tail"]].itertuples(index=False, name=None)
     )
-    assert {tail for _, _, tail in facts[2:]} >= set(AWKWARD) and page.is_disabled("#download")
+    assert {tail for _, _, tail in facts[2:]} >= {FORMULA, HTML, TERMINAL_CODE} and page.is_disabled("#download")
     page.keyboard.type("jarkua" + "r" * (SUGGESTIONS - 2))
     first = page.locator(".row").first.get_by_role("button", name="Accept")
     first.click()
-    doubt = page.locator("#doubtful .row").first
+    doubt = page.locator("#doubtful .row").filter(has=page.locator("summary .fact", has_text="Elena xx"))
     doubt.locator(".chance").click()
     doubt.get_by_role("button", name="Accept").click()
     doubt.get_by_role("button", name="Reject").last.click()

@@ -68,7 +68,7 @@ def _verdicts(table: Table) -> Iterator[bool | None]:
 
 
 def _of_known_names(table: Table, graph: KnowledgeGraph, strict: bool) -> Table:
-    is_known = (graph.ids(table, strict=False) >= 0).all(axis=1)
+    is_known = graph.ids(table, strict=False).min(axis=1) >= 0
     unknown = np.flatnonzero(~is_known)
     try:
         graph.ids(table.take(unknown[:1]))
