@@ -32,6 +32,7 @@ def check(
     reading: Reading,
 ) -> None:
     """Give each fact of a file its probability."""
+    from pyg_dapath.agents.progress import progress_bars
     from pyg_dapath.cli.answers import print_checks
     from pyg_dapath.cli.files import read_listed_facts
     from pyg_dapath.cli.model import OpenModel
@@ -42,7 +43,12 @@ def check(
     is_relabelled = any(name != label for name, label in labels.items())
     table = agent.check(listed, reasons=reasons and not is_relabelled, cluster=cluster)
     if reasons and is_relabelled:
-        table["reason"] = [agent.explain(*fact, max_paths=5).with_labels(labels).reason for fact in listed]
+        sentences = []
+        with progress_bars() as draw:
+            for fact in listed:
+                sentences.append(agent.explain(*fact, max_paths=5).with_labels(labels).reason)
+                draw({"stage": "reasons", "done": len(sentences), "total": len(listed)})
+        table["reason"] = sentences
     print_checks(table, labels, format)
 
 

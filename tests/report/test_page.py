@@ -72,7 +72,9 @@ def test_decisions_outlast_a_reload_and_reach_the_model(page, tmp_path):
     facts = list(
         agent.suggest(k=SUGGESTIONS)[["head", "relation", "tail"]].itertuples(index=False, name=None)
     )
-    assert {tail for _, _, tail in facts[2:]} >= {FORMULA, HTML, TERMINAL_CODE} and page.is_disabled("#download")
+    assert {tail for _, _, tail in facts[2:]} >= {FORMULA, HTML, TERMINAL_CODE} and page.is_disabled(
+        "#download"
+    )
     page.keyboard.type("jarkua" + "r" * (SUGGESTIONS - 2))
     first = page.locator(".row").first.get_by_role("button", name="Accept")
     first.click()
