@@ -195,10 +195,13 @@ def test_an_old_model_gets_a_page(page, tmp_path):
     assert visible_facts(page) and "nan" not in page.inner_text("main").lower().split()
 
 
-def test_a_model_that_cannot_audit_says_so(page, tmp_path):
+def test_a_model_that_cannot_audit_and_was_never_checked_says_so(page, tmp_path):
     facts = [(f"p{i}", "badge", f"c{i % 3}") for i in range(30)]
     examples = [(f"p{i}", "job", f"c{c}", c == i % 3) for i in range(20) for c in range(3)]
-    agent = DAPathAgent("fast", max_hops=2).fit(KnowledgeGraph.from_triples(facts), examples=examples)
+    agent = DAPathAgent("fast", max_hops=2, holdout=0).fit(
+        KnowledgeGraph.from_triples(facts), examples=examples
+    )
     write_report(agent, path := tmp_path / "examples.html", k=3)
     page.goto(path.as_uri())
     assert visible_facts(page) and "cannot look for wrong facts" in page.inner_text("#doubtful")
+    assert page.locator(".suggestion .flag").count() == len(visible_facts(page))
