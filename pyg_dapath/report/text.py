@@ -21,8 +21,8 @@ def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
-def chains_note(chains: int) -> str:
-    return f"1 of {chains:,} chains"
+def chains_note(unlisted: int) -> str:
+    return f"and {unlisted:,} more like it"
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
