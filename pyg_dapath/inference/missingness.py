@@ -16,6 +16,8 @@ _SIGNALS, _HIDDEN = 9, 8
 _SIGNAL_SCALE = 3.0
 # The facts that a cell is taken to have before any is counted.
 _PRIOR_FACTS = 0.01
+# This share of missing facts is taken to be missing with all the other answers of their head.
+_ALL_AT_ONCE = 0.05
 # Beyond these, an edge type is so rare among the heads that it is taken as never seen with one.
 _MOST_EDGE_TYPES = 512
 
@@ -49,6 +51,7 @@ class MissingnessPrior(NamedTuple):
             )
             for known, weight in ((count - 1, count), (count, None))
         )
+        hidden[:, 0] += _ALL_AT_ONCE * hidden[:, 1:].sum(axis=1)
         whole[:, 0] = np.append(graph.sources[types], graph.original.num_entities) - whole.sum(axis=1)
         rates = (hidden + (hidden[-1] + _PRIOR_FACTS) / (whole[-1] + 1)) / (whole + 1)
         # The bucket accounts for the type itself, and an equivalent goes missing with it.

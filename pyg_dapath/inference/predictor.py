@@ -111,7 +111,9 @@ class Predictor:
         if probabilities and self.model.is_two_sided(edge_type):
             unseen = np.isnan(log_ratio) & competes  # not reranked, so they still have their first logits
             if unseen.any():
-                log_ratio[unseen] = self._log_ratio(self.evidence(queries, summary, take(pairs, unseen)))
+                log_ratio[unseen] = self._second_look.log_ratio(
+                    self.evidence(queries, summary, take(pairs, unseen))
+                )
             probability = self.probability(
                 edges_from(queries.head[query], edge_type, entity), np.where(competes, log_ratio, -np.inf)
             )
@@ -142,7 +144,7 @@ class Predictor:
         listed, pairs = shortlisted(summary, wanted)
         log_ratio = np.full(listed.shape, -np.inf)
         if listed.any():
-            log_ratio[listed] = self._log_ratio(self.evidence(queries, summary, pairs))
+            log_ratio[listed] = self._second_look.log_ratio(self.evidence(queries, summary, pairs))
         # An impossible fact keeps its place on the shortlist, at the end.
         logit = reordered(summary, np.where(listed, log_ratio.clip(_IMPOSSIBLE), -np.inf))
         return np.where(listed, summary.entity[:, :-1], -1), logit, log_ratio
@@ -168,23 +170,19 @@ class Predictor:
         is_possible = [
             are_candidates(side.domain, asked, each.query, each.entity) for side, asked, _, each in sides
         ]
-        base = mean_estimate(features, own.growth)
-        if self.model.second_look is not None:
-            base = base + self.model.second_look.penalty(self.graph.original, edge_type, heads, pairs.entity)
-        return Evidence(
-            np.full(len(heads), edge_type, np.int64),
-            features,
-            base.astype(np.float32),
-            np.all(is_possible, axis=0),
-        )
+        base, edges = mean_estimate(features, own.growth), edges_from(heads, edge_type, pairs.entity)
+        restated = np.zeros(len(edges))
+        if (look := self.model.second_look) is not None:
+            base = base + look.penalty(self.graph.original, edge_type, heads, pairs.entity)
+            restated = look.restating.largest(
+                self.graph.original, edges, queries.hidden_original[pairs.query]
+            )
+        return Evidence(edges[:, 1], features, base.astype(np.float32), restated, np.all(is_possible, axis=0))
 
     def probability(self, edges: np.ndarray, log_ratio: np.ndarray) -> np.ndarray:
         return self._second_look.probability(
             self.graph.original, edges, log_ratio, self.settings.missing_share
         )
-
-    def _log_ratio(self, evidence: Evidence) -> np.ndarray:
-        return np.where(evidence.is_possible, self._second_look.log_ratio(evidence), -np.inf)
 
     @property
     def _second_look(self) -> SecondLook:

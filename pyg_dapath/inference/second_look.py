@@ -35,6 +35,7 @@ class Evidence(NamedTuple):
     edge_type: np.ndarray  # [n] from the end that was asked
     features: np.ndarray  # [n, 2, NUM_FEATURES] of that end's question, then the other's
     base: np.ndarray  # [n] the estimate before the reranker's correction
+    restated: np.ndarray  # [n] its chance by any near copy of it that the graph holds
     is_possible: np.ndarray  # [n] whether both ends are candidates
 
 
@@ -103,7 +104,11 @@ class SecondLook:
 
     @torch.no_grad()
     def log_ratio(self, evidence: Evidence) -> np.ndarray:
-        return corrected(self.reranker, evidence).numpy().astype(np.float64)
+        """-inf for an impossible fact."""
+        log_ratio = corrected(self.reranker, evidence).numpy().astype(np.float64)
+        # Held-out facts lose their copies, so they cannot show what a copy that is left behind means.
+        by_copy = np.log(evidence.restated + 1e-300) - self.log_odds[relation_of(evidence.edge_type)]
+        return np.where(evidence.is_possible, np.logaddexp(log_ratio, by_copy), -np.inf)
 
     def penalty(self, index: Index, edge_type: int, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Below zero for a fact that does what its relation has never done."""
@@ -120,7 +125,6 @@ class SecondLook:
             np.exp(self.log_odds[relation]) if missing_share is None else missing_share / (1 - missing_share)
         )
         chance = bounded(odds, log_ratio, self.ceiling[relation, int(is_given)])
-        # Held-out facts lose their copies, so they cannot show what a copy that is left behind means.
         chance = np.maximum(chance, self.restating.largest(index, edges))
         raised = chance * np.exp(self.correction[relation])
         return raised / (raised + 1 - chance) * (log_ratio > -np.inf)

@@ -60,14 +60,20 @@ def _type_degree(index: Index, entities: np.ndarray, edge_type: int) -> np.ndarr
 
 def has_edge(index: Index, source: np.ndarray, edge_type: np.ndarray | int, target: np.ndarray) -> np.ndarray:
     """Whether an edge type leads from each source to its target."""
-    return _has_edge(index, np.array(np.broadcast_arrays(source, edge_type, target), np.int64))
+    return find_edges(index, source, edge_type, target) >= 0
+
+
+def find_edges(
+    index: Index, source: np.ndarray, edge_type: np.ndarray | int, target: np.ndarray
+) -> np.ndarray:
+    return _find_edges(index, np.array(np.broadcast_arrays(source, edge_type, target), np.int64))
 
 
 @kernel
-def _has_edge(index: Index, edges: np.ndarray) -> np.ndarray:
-    found = np.empty(edges.shape[1], np.bool_)
+def _find_edges(index: Index, edges: np.ndarray) -> np.ndarray:
+    found = np.empty(edges.shape[1], np.int64)
     for i in range(len(found)):
-        found[i] = find_edge(index, edges[0, i], edges[1, i], edges[2, i]) >= 0
+        found[i] = find_edge(index, edges[0, i], edges[1, i], edges[2, i])
     return found
 
 

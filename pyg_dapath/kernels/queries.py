@@ -6,8 +6,8 @@ import numpy as np
 
 from pyg_dapath.arrays import places
 from pyg_dapath.graph.index import Index
-from pyg_dapath.kernels.compile import kernel, subroutine
-from pyg_dapath.kernels.lookup import GraphArrays, edge_range, find_edge, types_between
+from pyg_dapath.kernels.compile import subroutine
+from pyg_dapath.kernels.lookup import GraphArrays, edge_range, find_edges, types_between
 
 
 class Queries(NamedTuple):
@@ -86,20 +86,12 @@ def hiding_queries(
 
 def _edges(index: Index, pair: np.ndarray, row: np.ndarray, types: np.ndarray, width: int) -> np.ndarray:
     edges = np.full((len(pair), width), -1, np.int64)
-    _fill_edges(index, pair, row, types, places(row), edges)
+    (source, target), place = pair[row].T, 2 * places(row)
+    edges[row, place] = find_edges(index, source, types, target)
+    edges[row, place + 1] = find_edges(index, target, index.inverse[types], source)
     edges.sort()
     edges[:, 1:][edges[:, 1:] == edges[:, :-1]] = -1  # a self-loop's edges were each found twice
     return np.sort(edges)
-
-
-@kernel
-def _fill_edges(
-    index: Index, pair: np.ndarray, row: np.ndarray, types: np.ndarray, place: np.ndarray, edges: np.ndarray
-) -> None:
-    for i in range(len(row)):
-        source, target = pair[row[i], 0], pair[row[i], 1]
-        edges[row[i], 2 * place[i]] = find_edge(index, source, types[i], target)
-        edges[row[i], 2 * place[i] + 1] = find_edge(index, target, index.inverse[types[i]], source)
 
 
 @subroutine

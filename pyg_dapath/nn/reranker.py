@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 
 _HIDDEN = 32
+# With few held-out facts, an unbounded correction would go far beyond what they show.
+_BOUND = 6.0
 
 
 class Reranker(nn.Module):
@@ -12,7 +14,8 @@ class Reranker(nn.Module):
     .. math::
         z = \sum_{(a, b)} (w + v_{\mathrm{type}(a)})^\top x_a + \mathrm{MLP}([x_a; x_b])
 
-    The sum is over both orders of the two ends. It starts at zero, and corrects another estimate.
+    The sum is over both orders of the two ends. It corrects another estimate, so it starts at zero
+    and is softly bounded.
     """
 
     def __init__(self, in_channels: int, num_edge_types: int) -> None:
@@ -38,4 +41,5 @@ class Reranker(nn.Module):
         """``[n]`` logits from ``[n, 2, in_channels]`` features and their ``[n, 2]`` edge types."""
         linear = (x * (self.linear + nn.functional.embedding(edge_type, self.own_linear))).sum(dim=2)
         hidden = (torch.cat([x, x.flip(1)], dim=2) @ self.first).tanh()
-        return (linear + (hidden @ self.second).tanh() @ self.readout).sum(dim=1)
+        total = (linear + (hidden @ self.second).tanh() @ self.readout).sum(dim=1)
+        return _BOUND * (total / _BOUND).tanh()

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyg_dapath.graph import Index
 from pyg_dapath.graph.directions import opposite
-from pyg_dapath.kernels.lookup import types_between
+from pyg_dapath.kernels.lookup import find_edges, types_between
 from pyg_dapath.kernels.overlap import count_overlaps
 
 # Two edge types are equivalent when each links at least this share of the other's pairs.
@@ -82,11 +82,20 @@ class PairTable(NamedTuple):
         place = np.searchsorted(self.key, key)
         return np.where(np.append(self.key, -1)[place] == key, np.append(self.value, default)[place], default)
 
-    def largest(self, index: Index, edges: np.ndarray) -> np.ndarray:
-        """For each (source, edge type, target), the largest number of any edge between the two, or 0."""
+    def largest(self, index: Index, edges: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
+        """For each (source, edge type, target), the largest number of any edge between the two, or 0.
+
+        ``hidden`` has the edges that each may not see.
+        """
         found = np.zeros(len(edges))
         rows = np.flatnonzero(np.isin(edges[:, 1], self.key >> 32))
+        if not len(rows):
+            return found
         row, other = types_between(index, edges[rows, 0], edges[rows, 2])
+        if hidden is not None and hidden.shape[1]:
+            edge = find_edges(index, edges[rows[row], 0], other, edges[rows[row], 2])
+            is_visible = (hidden[rows[row]] != edge[:, None]).all(axis=1)
+            row, other = row[is_visible], other[is_visible]
         np.maximum.at(found, rows[row], self.look_up(edges[rows[row], 1], other))
         return found
 

@@ -57,7 +57,7 @@ def validate(held: HeldOut, split: DataSplit, overlaps: Overlaps, spread: Spread
             ptr = np.r_[0, np.cumsum(sample.list_sizes)]
             query, log_ratio = (
                 owners(ptr),
-                np.where(sample.lists.is_possible, second_look.log_ratio(sample.lists), -1e9),
+                second_look.log_ratio(sample.lists).clip(-1e9),
             )
             # An answer ties with itself, which makes up the half that its rank lacks.
             beaten_by = np.bincount(query, (1 + np.sign(log_ratio - log_ratio[ptr[query]])) / 2, len(rank))
