@@ -14,12 +14,13 @@ import torch
 from torch import Tensor
 
 from pyg_dapath.agents.answers import Answer, Answers
+from pyg_dapath.agents.doubts import doubts_table
 from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
 from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.agents.supervision import supervise, usable_links
-from pyg_dapath.agents.tables import answers_to, doubts_table, facts_table, quality_table, rules_table
+from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
 from pyg_dapath.agents.vocabulary import Vocabulary, of_types
 from pyg_dapath.arrays import join, places, take
 from pyg_dapath.atomic import FilePath
@@ -384,7 +385,7 @@ class Agent(ABC):
             found = judge(self._predictor, edges, spread, shares=False)
         table = facts_table(self._predictor, self._names, edges, found, reasons)
         table["known"] = has_edge(self._predictor.graph.original, *edges.T)
-        return table[["head", "relation", "tail", "probability", "known", *["reason"] * reasons]]
+        return table[["head", "relation", "tail", "probability", "known", *["reason", "paths"] * reasons]]
 
     def _edge_types(self, relations: Iterable[object] | None) -> list[int]:
         return sorted(
@@ -398,7 +399,8 @@ class Agent(ABC):
         """The ``k`` facts of the graph that are likeliest to be wrong. Confirmed ones are never listed.
 
         ``doubt`` is the chance that a fact is wrong, and ``reason`` the evidence against it. ``alternative``
-        is the likeliest replacement, if there is one, and ``paths`` are the alternative's.
+        is the likeliest replacement, if there is one, and ``paths`` are the alternative's. ``case`` is
+        the reason in pieces: words, names and paths.
         """
         (predictor, names), k = self._require_fit(), whole_number(k, "k")
         both_ways = [

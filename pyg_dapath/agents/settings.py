@@ -39,7 +39,7 @@ _FAST = {
     "validation_questions": 8000,
 }
 # More paths or a larger work budget for one scorer gain nothing on validation facts.
-_THOROUGH = {"committee": 4, "training_facts": 40_000}
+_THOROUGH = {"committee": 4, "training_facts": 40_000, "shortlist": 30}
 
 #: :class:`DAPathAgent`'s presets.
 PRESETS: dict[str, dict[str, Any]] = {

@@ -3,21 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.agents.answers import Answer, Answers, Path
+from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.vocabulary import Vocabulary
 from pyg_dapath.arrays import split_by, take
-from pyg_dapath.graph import Triple
 from pyg_dapath.graph.directions import as_facts, edge_type_of, relation_of, side_of
-from pyg_dapath.inference.audit import make_case
 from pyg_dapath.inference.explain import ANY_PATH, Narrowing, find_reasons, rule_examples
 from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.predictor import Predictions, Predictor
-from pyg_dapath.kernels.cycles import CIRCLE, MUTUAL
 from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.parallel import parallel_map
 
 _PATHS_IN_A_TABLE = 5
-_CYCLES = {MUTUAL: "hold both ways", CIRCLE: "run in a circle"}
 
 
 def answers_to(
@@ -107,44 +103,6 @@ def rules_table(predictor: Predictor, names: Vocabulary, edge_type: int, example
         shown_on = [reason and names.path(reason) for reason in found] + [None] * (len(table) - len(found))
         table["example"] = pd.Series(shown_on, table.index, object)
     return table.reset_index(drop=True)
-
-
-def doubts_table(
-    predictor: Predictor, names: Vocabulary, edges: np.ndarray, doubt: np.ndarray
-) -> pd.DataFrame:
-    def row(edge: np.ndarray) -> tuple[str, Triple | None, list[Path]]:
-        case, (head, relation, tail) = make_case(predictor, edge), names.triple(edge)
-        support = (
-            f"Its best support is weak: {names.path(case.support)}."
-            if case.support
-            else "No path supports it."
-        )
-        said = (
-            [support, f"It makes {relation} {_CYCLES[case.cycle]}, which hardly any fact does."]
-            if case.cycle
-            else [support]
-        )
-        said += [
-            f"{entity} has another such fact, and nearly all have just one."
-            for entity, extra in zip((head, tail), case.is_second, strict=True)
-            if extra
-        ]
-        if case.alternative is None:
-            return " ".join(said), None, []
-        alternative, paths = names.triple(case.alternative), list(map(names.path, case.reasons))
-        said.append(
-            f"The graph points to {' '.join(alternative)} instead" + (f": {paths[0]}." if paths else ".")
-        )
-        return " ".join(said), alternative, paths
-
-    table = pd.DataFrame([names.triple(edge) for edge in edges], columns=["head", "relation", "tail"]).assign(
-        doubt=doubt
-    )
-    return table.join(
-        pd.DataFrame(
-            list(parallel_map(row, list(edges))), columns=["reason", "alternative", "paths"], dtype=object
-        )
-    )
 
 
 def quality_table(model: Model) -> pd.DataFrame:

@@ -32,7 +32,6 @@ def check(
     reading: Reading,
 ) -> None:
     """Give each fact of a file its probability."""
-    from pyg_dapath.agents.progress import progress_bars
     from pyg_dapath.cli.answers import print_checks
     from pyg_dapath.cli.files import read_listed_facts
     from pyg_dapath.cli.model import OpenModel
@@ -40,15 +39,10 @@ def check(
     opened = OpenModel(model, answering, reading)
     agent, labels = opened.agent, opened.labels
     listed = opened.facts(read_listed_facts(facts, reading))
-    is_relabelled = any(name != label for name, label in labels.items())
-    table = agent.check(listed, reasons=reasons and not is_relabelled, cluster=cluster)
-    if reasons and is_relabelled:
-        sentences = []
-        with progress_bars() as draw:
-            for fact in listed:
-                sentences.append(agent.explain(*fact, max_paths=5).with_labels(labels).reason)
-                draw({"stage": "reasons", "done": len(sentences), "total": len(listed)})
-        table["reason"] = sentences
+    table = agent.check(listed, reasons=reasons, cluster=cluster)
+    if reasons:
+        shown = zip(table.pop("paths"), table["reason"], strict=True)
+        table["reason"] = [str(paths[0].with_labels(labels)) if paths else reason for paths, reason in shown]
     print_checks(table, labels, format)
 
 
@@ -63,13 +57,13 @@ def audit(
     reading: Reading,
 ) -> None:
     """List the facts of the graph that are likeliest to be wrong."""
+    from pyg_dapath.agents.doubts import sentence
     from pyg_dapath.cli.answers import print_doubts
     from pyg_dapath.cli.model import OpenModel
-    from pyg_dapath.report.doubts import labelled_reason
 
     opened = OpenModel(model, answering, reading)
     table = opened.agent.audit(opened.relations(relations) if relations else None, k, cluster=cluster)
-    table["reason"] = [labelled_reason(opened.agent, row, opened.labels) for row in table.to_dict("records")]
+    table["reason"] = [sentence(case, opened.labels) for case in table["case"]]
     print_doubts(table, opened.labels, format)
 
 

@@ -197,6 +197,7 @@ class Predictor:
 def shortlisted(summary: Summary, wanted: Pairs | None) -> tuple[np.ndarray, Pairs]:
     """The shortlists that hold a ``wanted`` pair, as a mask over the best candidates and as pairs."""
     listed = shortlist_of(summary)
+    listed &= (listed.sum(axis=1) > 1)[:, None]
     if wanted is not None:
         is_held = (listed[wanted.query] & (summary.entity[wanted.query, :-1] == wanted.entity[:, None])).any(
             axis=1

@@ -25,8 +25,10 @@ _FEATURE_SCALE = 4.0
 _LEAST_LOG_SHARE = -20.0
 # How sharply a probability bends towards its ceiling.
 _SHARPNESS = 8
-#: The least gap between the logits of the shortlist and the rest, and between two of the shortlist.
-_MARGIN, _STEP = 2e-3, 5e-5
+# A candidate whose logit is this far below the best is not worth a question of its own.
+_WIDEST_GAP = 3.5
+# The least gap between the logits of the shortlist and the rest, and between two of the shortlist.
+_MARGIN, _STEP = 2e-3, 2e-5
 
 
 class Evidence(NamedTuple):
@@ -131,9 +133,14 @@ class SecondLook:
 
 
 def shortlist_of(summary: Summary) -> np.ndarray:
-    """``[n, width - 1]``: which of the best candidates stand clear of the last, and so get a second look."""
+    """``[n, width - 1]``: the best candidates that get a second look.
+
+    They are near the best one, and stand clear of the next, so that no tie is broken by the order of ids.
+    """
+    score = summary.score
     with np.errstate(invalid="ignore"):
-        return summary.score[:, :-1] > summary.score[:, -1:] + _MARGIN
+        may_end = (score[:, :-1] > score[:, 1:] + _MARGIN) & (score[:, :-1] > score[:, :1] - _WIDEST_GAP)
+    return np.logical_or.accumulate(may_end[:, ::-1], axis=1)[:, ::-1]
 
 
 def reordered(summary: Summary, log_ratio: np.ndarray) -> np.ndarray:
@@ -142,12 +149,13 @@ def reordered(summary: Summary, log_ratio: np.ndarray) -> np.ndarray:
     A shortlist keeps its total share and stays above every other candidate, whose logits do not change.
     """
     listed, log_total = np.isfinite(log_ratio), summary.log_total[:, None]
-    share, floor = (np.exp(score - log_total) for score in (summary.score[:, :-1], summary.score[:, -1:]))
+    next_score = np.take_along_axis(summary.score, listed.sum(axis=1, keepdims=True), axis=1)
+    share, floor = (np.exp(score - log_total) for score in (summary.score[:, :-1], next_score))
     total, spare = ((x * listed).sum(axis=1, keepdims=True) for x in (share, share - floor))
     wanted = total * np.exp(log_ratio - np.logaddexp.reduce(log_ratio, axis=1, keepdims=True).clip(-1e9))
     excess = wanted**2 / (wanted + floor + 1e-300)
     logit = log_total + np.log(floor + spare * excess / (excess.sum(axis=1, keepdims=True) + 1e-300) + 1e-300)
     beaten = (log_ratio[:, :, None] >= log_ratio[:, None, :]).sum(axis=2)
-    return np.where(
-        listed, np.maximum(logit, summary.score[:, -1:] + _STEP * beaten), summary.score[:, :-1]
-    ).astype(np.float32)
+    return np.where(listed, np.maximum(logit, next_score + _STEP * beaten), summary.score[:, :-1]).astype(
+        np.float32
+    )

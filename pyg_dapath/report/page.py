@@ -9,10 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pyg_dapath.agents import Agent, NotLearnedError, Path
 from pyg_dapath.agents.answers import Value
+from pyg_dapath.agents.doubts import Entity, Relation
 from pyg_dapath.agents.inputs import listed_names
 from pyg_dapath.atomic import FilePath, write_text
 from pyg_dapath.graph.io.spreadsheets import csv_line
-from pyg_dapath.report.doubts import Entity, Relation, reason_pieces
 from pyg_dapath.report.text import figure, printable
 from pyg_dapath.report.trust import trust_in
 from pyg_dapath.report.wording import Variable, Wording, likelihood, pattern, percent
@@ -90,11 +90,7 @@ def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | 
         rows = agent.audit(relations, k).to_dict("records") if k else []
     except NotLearnedError:
         return None
-    return [
-        _with_chains(row) | {"reason": reason_pieces(agent, row)}
-        for row in rows
-        if row["doubt"] >= _LEAST_DOUBT
-    ]
+    return [_with_chains(row) | {"reason": row["case"]} for row in rows if row["doubt"] >= _LEAST_DOUBT]
 
 
 def _rules(agent: Agent, relation: str) -> list[Row]:

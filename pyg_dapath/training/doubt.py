@@ -19,6 +19,9 @@ from pyg_dapath.training.reranking import Contrast, Draw, train_network
 # This many facts are learned from, with as many errors, and at least the second number of each relation.
 _FACTS, _LEAST_FACTS = 6000, 16
 _USUAL_ERROR_RATE = 0.02
+# The rate is read off this share of the errors. The graph's own were learned from, so none is as plain as the
+# very plainest made here.
+_PLAIN_SHARE = 0.5
 
 
 def train_doubt(predictor: Predictor, edges: np.ndarray, seed: int, spread: Spread) -> DoubtModel:
@@ -43,7 +46,7 @@ def train_doubt(predictor: Predictor, edges: np.ndarray, seed: int, spread: Spre
 
     network = train_network(loss, len(labels), num_edge_types, seed)
     # Errors are to the graph's facts what facts are to its non-facts, so the same estimate serves.
-    surest = Surest.of(corrected(network, evidence).detach().numpy(), contrast)
+    surest = Surest.of(corrected(network, evidence).detach().numpy(), contrast, (_PLAIN_SHARE,))
     log_rate, ceiling = learn_missing_odds([surest], np.zeros(1), _USUAL_ERROR_RATE)
     return DoubtModel(network, float(np.exp(log_rate[0])), float(ceiling[0, 0]))
 

@@ -38,10 +38,12 @@ class Surest(NamedTuple):
     facts: float
 
     @classmethod
-    def of(cls, log_ratio: np.ndarray, contrast: Contrast) -> "Surest":
+    def of(
+        cls, log_ratio: np.ndarray, contrast: Contrast, shares: tuple[float, ...] = _SUREST_SHARES
+    ) -> "Surest":
         """From the reranker's estimates for one relation's facts and non-facts."""
         ranked, options = -np.sort(-log_ratio[contrast.is_fact]), []
-        for share in _SUREST_SHARES if len(ranked) else ():
+        for share in shares if len(ranked) else ():
             rows = log_ratio >= ranked[: max(int(share * len(ranked)), _LEAST_SUREST)][-1]
             logit = (_LOG_RATIO[:, None] + contrast.offset[rows]) * np.where(contrast.is_fact[rows], 1, -1)
             options.append(
