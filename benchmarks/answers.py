@@ -9,6 +9,7 @@ import argparse
 import time
 
 import numpy as np
+import pandas as pd
 
 from pyg_dapath import DAPathAgent, KnowledgeGraph, evaluate, load
 from pyg_dapath.cli.benchmark_runs import DATA_SETS
@@ -99,11 +100,25 @@ def demo_checks():
         KnowledgeGraph.from_triples(facts + [(t, f"{r}_of", h) for h, r, t in facts])
     )
     for title, fitted in (("plain", agent), ("mirrored", mirrored)):
-        quality = fitted.quality.dropna()
+        quality = fitted.quality.dropna(subset="mrr")
         reported = np.average(quality["mrr"], weights=quality["held_out"])
         print(
             f"{title}: reported MRR {reported:.3f}, on hidden facts {evaluate(fitted, demo.hidden).mrr:.3f}"
         )
+
+    for share in (0.0, 0.1, 0.5):
+        world = demo_graph(hidden=share)
+        table, hidden = DAPathAgent().fit(world.graph).suggest(k=100), set(world.hidden)
+        hits = np.mean(
+            [fact in hidden for fact in zip(table["head"], table["relation"], table["tail"], strict=True)]
+        )
+        print(f"{share:.0%} hidden: mean probability {table['probability'].mean():.2f}, hit rate {hits:.2f}")
+
+    rng, people = np.random.default_rng(0), demo.graph.entities
+    words = [" ".join(f"w{word}" for word in rng.zipf(1.3, 12) % 5000) for _ in people]
+    useless = pd.DataFrame({"id": list(people), "description": words, "size": rng.random(len(people))})
+    with_noise = evaluate(DAPathAgent().fit(demo.graph.with_nodes(useless)), demo.hidden).mrr
+    print(f"MRR with random words and numbers: {with_noise:.3f}")
 
     noise = np.random.default_rng(0).integers(0, [1000, 10, 1000], (10_000, 3)).tolist()
     top_probability(

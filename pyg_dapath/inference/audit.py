@@ -23,8 +23,9 @@ from pyg_dapath.rules.measure import measure_paths
 _FACTS_A_TASK = 2048
 # Of more facts than this, or than this many for each one wanted, the plainly true ones are passed over.
 _ALL_JUDGED, _JUDGED_A_WANTED_ONE = 5000, 5
-# A fact is plainly true if one of this many rules, of at least this precision, finds it.
-_CLEARING_RULES, _CLEARING_PRECISION = 100, 0.2
+# A fact is plainly true if one of this many rules, of at least this precision, makes its answer this many
+# times likelier than its frequency does. A rule's word counts in full from the last precision on.
+_CLEARING_RULES, _LEAST_PRECISION, _CLEARING_LIFT, _FULL_PRECISION = 60, 0.01, 50, 0.1
 # A replacement is offered if it has this share of its question.
 _LEAST_SHARE = 0.1
 _ALTERNATIVE_PATHS = 3
@@ -88,12 +89,15 @@ def _unclear(predictor: Predictor, edges: np.ndarray) -> np.ndarray:
         rules = predictor.model.relation_models[int(edges[0, 1])].rules if len(edges) else None
         if rules is not None:
             precision = rules.statistics.support / (rules.statistics.reach + PRIOR_MISSES)
-            precise = np.flatnonzero(precision >= _CLEARING_PRECISION)
+            precise = np.flatnonzero(precision >= _LEAST_PRECISION)
             precise = precise[np.argsort(-rules.statistics.support[precise], kind="stable")[:_CLEARING_RULES]]
             if len(precise):
                 trie = build_trie([rules.paths[i] for i in precise], predictor.settings.probability_floor)
                 share = measure_paths(predictor.graph, trie, _hiding(predictor, edges)).share
-                edges = edges[share.max(axis=1) < _CLEARING_PRECISION]
+                chance = (share * np.minimum(precision[precise] / _FULL_PRECISION, 1)).max(axis=1)
+                index, back = predictor.graph.original, opposite(int(edges[0, 1]))
+                facts = type_degree(index, np.arange(len(predictor.types.code)), back)
+                edges = edges[chance < _CLEARING_LIFT * facts[edges[:, 2]] / facts.sum()]
         edges = _turned(edges)
     return edges
 

@@ -17,7 +17,7 @@ from pyg_dapath.training.missing_share import Surest, learn_missing_odds
 from pyg_dapath.training.reranking import Contrast, Draw, train_network
 
 # This many facts are learned from, with as many errors, and at least the second number of each relation.
-_FACTS, _LEAST_FACTS = 6000, 16
+_FACTS, _LEAST_FACTS = 5000, 16
 _USUAL_ERROR_RATE = 0.02
 # The rate is read off this share of the errors. The graph's own were learned from, so none is as plain as the
 # very plainest made here.

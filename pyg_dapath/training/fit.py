@@ -20,6 +20,7 @@ from pyg_dapath.parallel import Spread, reporting
 from pyg_dapath.records import Record
 from pyg_dapath.rules.equivalence import Overlaps, merge_equivalent
 from pyg_dapath.rules.links import Links
+from pyg_dapath.rules.mining import LinkTypes
 from pyg_dapath.rules.path_graph import PathGraph, settled_facts
 from pyg_dapath.training.calibration import calibrate
 from pyg_dapath.training.checkpoint import Checkpoint
@@ -84,11 +85,10 @@ def fit(
     training, copies = build(split.graph), hide_entities(split, merged_type, links, seed)
     union = build(split.graph, copies=copies.graphs) if copies.graphs else training
     visibility = Visibility.like(split.held_out, training, overlaps)
-    to_values = edge_type_of(
-        graph.num_relations + np.unique(links.edges[links.edges[:, 2] >= graph.num_entities, 1])
-    )
+    to_values = graph.num_relations + np.unique(links.edges[links.edges[:, 2] >= graph.num_entities, 1])
+    link_types = LinkTypes(edge_type_of(graph.num_relations), edge_type_of(to_values))
     context = FitContext(
-        training, union, to_values, visibility, EntityTypes.of(graph), settings, seed, device
+        training, union, link_types, visibility, EntityTypes.of(graph), settings, seed, device
     )
 
     # Find paths by walking.
