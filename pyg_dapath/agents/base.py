@@ -1,6 +1,5 @@
 """What every agent does: fit, answer and save."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
@@ -17,28 +16,28 @@ from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.doubts import doubts_table
 from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
+from pyg_dapath.agents.moving import move_links, warn_of_unknown
 from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.agents.supervision import supervise, usable_links
 from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
 from pyg_dapath.agents.vocabulary import Vocabulary, of_types
-from pyg_dapath.arrays import join, places, take
+from pyg_dapath.arrays import places
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.checks import checked_device
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
 from pyg_dapath.graph.directions import Side, as_edges, edges_from, is_inverse, opposite, relation_of
-from pyg_dapath.inference.asking import best, best_known, judge, known_answers, score_all
+from pyg_dapath.inference.asking import best, judge, rank_entities, rank_relations, score_all
 from pyg_dapath.inference.audit import DoubtModel, find_doubts
 from pyg_dapath.inference.explain import Narrowing
 from pyg_dapath.inference.model import EntityTypes, Event, Model
 from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.inference.suggest import Request, find_suggestions
 from pyg_dapath.kernels.lookup import has_edge
-from pyg_dapath.kernels.queries import open_queries
 from pyg_dapath.parallel import entry_point
-from pyg_dapath.rules.links import Links, derive_links
-from pyg_dapath.rules.path_graph import PathGraph, links_of_types, settled_facts
+from pyg_dapath.rules.links import Links
+from pyg_dapath.rules.path_graph import PathGraph, settled_facts
 from pyg_dapath.training.checkpoint import Checkpoint
 from pyg_dapath.training.context import Callback
 from pyg_dapath.training.doubt import train_doubt
@@ -247,38 +246,20 @@ class Agent(ABC):
         if relation is None:
             if candidates is not None or types is not None:
                 raise ValueError("candidates and types narrow entities, and here a relation is asked for.")
-            return self._predict_relation(names.entity(head), names.entity(tail), k, include_known, max_paths)
+            start = names.entity(head)
+            ranked = rank_relations(
+                predictor, edges_from(start, self._edge_types(None), names.entity(tail)), k, include_known
+            )
+            return Answers(
+                answers_to(predictor, names, each, start, own, max_paths)[0] for each, own in ranked
+            )
         edge_type = names.edge_type(relation, "head" if head is None else "tail")
-        start, parts = names.entity(tail if head is None else head), []
-        if candidates is None:
-            among = None if wanted is None else predictor.of(edge_type).among(wanted)
-            parts.append(predictor.predict(open_queries(edge_type, np.array([start])), k=k, among=among))
-            listed = best_known(predictor, edge_type, start, k) if include_known else np.empty(0, np.int64)
-        else:
-            listed = np.unique(names.entities(candidates))
-            is_settled = has_edge(predictor.settled, *edges_from(start, edge_type, listed).T)
-            listed = listed[
-                ~is_settled | (include_known & np.isin(listed, known_answers(predictor, edge_type, start)))
-            ]
-        listed = listed if wanted is None else listed[wanted[listed]]
-        if len(listed) > k:
-            scores = judge(predictor, edges_from(start, edge_type, listed), probabilities=False).score
-            listed = listed[np.sort(np.argsort(-scores, kind="stable")[:k])]
-        found = join([*parts, judge(predictor, edges_from(start, edge_type, listed))])
-        found = take(found, np.argsort(-found.score, kind="stable")[:k])
-        return answers_to(predictor, names, edge_type, start, found, max_paths)
-
-    def _predict_relation(self, head: int, tail: int, k: int, include_known: bool, max_paths: int) -> Answers:
-        predictor, names = self._require_fit()
-        edges = edges_from(head, np.array([names.edge_type(name) for name in self.relations]), tail)
-        chance = judge(predictor, edges, shares=False).probability
-        is_open = (chance > 0) & (include_known | ~has_edge(predictor.graph.original, *edges.T))
-        edges = edges[is_open][np.argsort(-chance[is_open], kind="stable")[:k]]
-        found = judge(predictor, edges)
-        return Answers(
-            answers_to(predictor, names, each, head, take(found, [i]), max_paths)[0]
-            for i, each in enumerate(edges[:, 1].tolist())
+        start, listed = (
+            names.entity(tail if head is None else head),
+            None if candidates is None else names.entities(candidates),
         )
+        found = rank_entities(predictor, edge_type, start, k, listed, wanted, include_known)
+        return answers_to(predictor, names, edge_type, start, found, max_paths)
 
     @entry_point
     def explain(
@@ -368,7 +349,10 @@ class Agent(ABC):
         predictor, names = self._require_fit()
         masks = [mask for mask in (names.mask(tails), of_types(self.graph, types)) if mask is not None]
         ends = names.mask(heads), np.all(masks, axis=0) if masks else None
-        request = Request(self._edge_types(relations), *ends, whole_number(k, "k"), min_probability or 0.0)
+        confirmed = as_edges(names.renumbered().confirmed_facts)
+        request = Request(
+            self._edge_types(relations), *ends, whole_number(k, "k"), min_probability or 0.0, confirmed
+        )
         with working("suggestions", cluster) as spread:
             edges, probability = find_suggestions(predictor, request, spread)
         found = judge(predictor, edges, probabilities=False)._replace(probability=probability)
@@ -469,27 +453,8 @@ class Agent(ABC):
     def with_graph(self, graph: "KnowledgeGraph | Data | HeteroData") -> Self:
         """A new agent with the same knowledge and other facts. Relations are matched by name."""
         other, graph, model = copy(self), as_graph(graph), self._predictor.model
-        links, lacks = self._names.links, []
-        if model.link_types and (
-            graph.nodes is not self.graph.nodes or graph.entities != self.graph.entities
-        ):
-            derived = derive_links(graph)
-            links = links_of_types(derived, model.link_types)
-            if lost := [name for name in model.link_types if name not in derived.types]:
-                lacks.append(
-                    f"The agent learned from links that this graph's node table does not give: {lost}"
-                )
-        if unknown := [name for name in graph.relations if name not in self._names.relations]:
-            lacks.append(f"The agent does not know these relations, and ignores their facts: {unknown}")
-        if model.entity_types and (
-            unknown := sorted(set(graph.entity_types or ()) - {"", *model.entity_types})
-        ):
-            lacks.append(
-                f"The agent does not know these entity types, so they may answer any question: {unknown}"
-            )
-        for message in lacks:
-            warnings.warn(message, stacklevel=3)
-        other._attach(model, graph, links)
+        warn_of_unknown(model, graph)
+        other._attach(model, graph, move_links(self._names, graph))
         return other
 
     def save(self, path: FilePath) -> None:

@@ -35,6 +35,11 @@ def supervise(
         raise ValueError("There is nothing to learn: no facts, relations or examples were given.")
     for relation in sorted((wanted | shown) - stored - taught):
         raise ValueError(f"The relation {graph.relations[relation]!r} has no true fact to learn from.")
+    for relation in sorted(shown - taught):
+        raise ValueError(
+            f"The relation {graph.relations[relation]!r} has no positive example, so its examples would be "
+            "ignored. To learn from rejections, fit on graph.updated(reject=...), or pass them as --review."
+        )
     both = wanted & stored if relations is not None or examples is None else set()
     edge_types = sorted([*map(edge_type_of, wanted | taught), *(edge_type_of(each, True) for each in both)])
     return graph, Supervision(

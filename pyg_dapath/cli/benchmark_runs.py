@@ -17,6 +17,7 @@ from pyg_dapath import datasets
 from pyg_dapath.agents import AGENTS, Settings, evaluate
 from pyg_dapath.agents.base import Agent
 from pyg_dapath.agents.progress import Callback, progress_bars
+from pyg_dapath.atomic import write_text
 from pyg_dapath.training.embeddings import Embeddings, train_embeddings
 
 Run = dict[str, Any]
@@ -106,7 +107,7 @@ def run_ranking(agent: Agent, data: datasets.Benchmark, stage: str, report: Call
     overall = sides["both"] | times
     if isinstance(data, datasets.CoDEx):
         overall["accuracy"] = datasets.classification_accuracy(
-            lambda facts: agent.check(facts)["probability"], data
+            lambda facts: agent.check(facts, reasons=False)["probability"], data
         )
     return {"overall": overall, "sides": sides}
 
@@ -175,7 +176,7 @@ def run_plan(plan: Plan, output: Path | None) -> dict[str, Any]:
                 run = run_ranking(agent, data, stage, report)
             results["runs"].append({"without": part, "seed": seed, "settings": asdict(agent.settings)} | run)
             if output is not None:
-                output.expanduser().write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+                write_text(output, json.dumps(results, indent=2) + "\n")
     return results
 
 

@@ -1,6 +1,7 @@
 """Names, the CSR index, file readers and conversions."""
 
 from pyg_dapath.graph.index import Index, build_index
+from pyg_dapath.graph.io.decisions import Decisions, read_decisions
 from pyg_dapath.graph.io.deeppath import read_deeppath_task, write_deeppath_paths
 from pyg_dapath.graph.io.graphs import (
     ReadOptions,
@@ -25,6 +26,7 @@ __all__ = [
     "FACTS",
     "LABELS",
     "QUERIES",
+    "Decisions",
     "Example",
     "Facts",
     "FormatError",
@@ -44,6 +46,7 @@ __all__ = [
     "examples_of",
     "labels_of",
     "queries_of",
+    "read_decisions",
     "read_deeppath_task",
     "read_fact_tables",
     "read_nodes",

@@ -113,12 +113,50 @@ def questions(predictor: Predictor, edges: np.ndarray) -> list[tuple[np.ndarray,
     return asked
 
 
+def rank_entities(
+    predictor: Predictor,
+    edge_type: int,
+    head: int,
+    k: int,
+    listed: np.ndarray | None,
+    wanted: np.ndarray | None,
+    include_known: bool,
+) -> Predictions:
+    """The ``k`` best answers to one question, among the ``listed`` entities and a ``wanted`` mask, if any."""
+    parts = []
+    if listed is None:
+        among = None if wanted is None else predictor.of(edge_type).among(wanted)
+        parts.append(predictor.predict(open_queries(edge_type, np.array([head])), k=k, among=among))
+        listed = _best_known(predictor, edge_type, head, k) if include_known else np.empty(0, np.int64)
+    edges = edges_from(head, edge_type, np.unique(listed if wanted is None else listed[wanted[listed]]))
+    if len(edges):
+        is_known = include_known & has_edge(predictor.graph.original, *edges.T)
+        edges = edges[is_known | ~has_edge(predictor.settled, *edges.T)]
+    if len(edges) > k:
+        edges = edges[
+            np.sort(np.argsort(-judge(predictor, edges, probabilities=False).score, kind="stable")[:k])
+        ]
+    found = join([*parts, judge(predictor, edges)])
+    return take(found, np.argsort(-found.score, kind="stable")[:k])
+
+
+def rank_relations(
+    predictor: Predictor, edges: np.ndarray, k: int, include_known: bool
+) -> list[tuple[int, Predictions]]:
+    """The types of the ``k`` most probable of some edges between one pair, each with its prediction."""
+    chance = judge(predictor, edges, shares=False).probability
+    is_open = (chance > 0) & (include_known | ~has_edge(predictor.graph.original, *edges.T))
+    edges = edges[is_open][np.argsort(-chance[is_open], kind="stable")[:k]]
+    found = judge(predictor, edges)
+    return [(edge_type, take(found, [row])) for row, edge_type in enumerate(edges[:, 1].tolist())]
+
+
 def known_answers(predictor: Predictor, edge_type: int, head: int) -> np.ndarray:
     index = predictor.graph.original
     return index.target[slice(*edge_range(index, head, edge_type))].astype(np.int64)
 
 
-def best_known(predictor: Predictor, edge_type: int, head: int, k: int) -> np.ndarray:
+def _best_known(predictor: Predictor, edge_type: int, head: int, k: int) -> np.ndarray:
     """The known answers worth hiding in turn: all of them, unless there are very many."""
     known, most = known_answers(predictor, edge_type, head), max(k, _MOST_KNOWN_RANKED)
     if len(known) <= most:

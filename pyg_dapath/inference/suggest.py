@@ -39,6 +39,7 @@ class Request(NamedTuple):
     tails: np.ndarray | None
     k: int
     min_probability: float
+    confirmed: np.ndarray  # [n, 3] edges that a person has accepted, and so has their equivalents
 
 
 class _Task(NamedTuple):
@@ -96,8 +97,10 @@ def _likeliest(predictor: Predictor, found: Found, request: Request) -> Found:
     # Rounded, so that which of two equal facts comes first does not hang on the last digit.
     order = np.lexsort((*found.edges.T, -found.probability.round(6)))
     found = take(found, order[found.probability[order] >= max(request.min_probability, 1e-300)])
-    keys = merged_keys(found.edges, predictor.graph.merged_type, len(predictor.types.code))
-    found = take(found, np.sort(np.unique(keys, return_index=True)[1])[: request.k])
+    every = np.r_[request.confirmed, found.edges]
+    keys = merged_keys(every, predictor.graph.merged_type, len(predictor.types.code))
+    first = np.sort(np.unique(keys, return_index=True)[1]) - len(request.confirmed)
+    found = take(found, first[first >= 0][: request.k])
     return take(found, np.argsort(-found.probability, kind="stable"))
 
 

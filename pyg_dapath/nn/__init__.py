@@ -5,11 +5,20 @@ from typing import TYPE_CHECKING
 from pyg_dapath.lazy import lazy_names
 from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
 from pyg_dapath.nn.policy import GRUCell, Policy
+from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.nn.search_network import SearchNetwork
 
 if TYPE_CHECKING:
     from pyg_dapath.nn.attention import GraphSelfAttention
 
-__all__ = ["BinaryPathScorer", "GRUCell", "GraphSelfAttention", "PathScorer", "Policy", "SearchNetwork"]
+__all__ = [
+    "BinaryPathScorer",
+    "GRUCell",
+    "GraphSelfAttention",
+    "PathScorer",
+    "Policy",
+    "Reranker",
+    "SearchNetwork",
+]
 
 __getattr__ = lazy_names(__name__, {"GraphSelfAttention": "attention"})

@@ -63,14 +63,17 @@ def calibrate(held: HeldOut, split: DataSplit, spread: Spread) -> None:
 
 
 def _ask(held: HeldOut, data: RelationData) -> _Trial:
-    without, whole = (predictor.of(data.edge_type) for predictor in held.predictors(data))
-    (queries, answers), rng = (
-        held.queries(data),
+    predictor, rng = (
+        held.on_whole(data),
         np.random.default_rng([held.context.seed, data.edge_type, data.fold]),
     )
+    (asked, queries, answers), whole = held.in_turn(data, predictor), predictor.of(data.edge_type)
     chance = whole.expected_missing(np.arange(len(held.context.types.code)))
     drawn = np.sort(rng.choice(len(chance), _DRAWN_PER_LOST * len(answers), p=chance / chance.sum()))
-    looks = without.look(queries, width=_KEPT), whole.look(open_queries(data.edge_type, drawn), width=_KEPT)
+    looks = (
+        asked.of(data.edge_type).look(queries, width=_KEPT),
+        whole.look(open_queries(data.edge_type, drawn), width=_KEPT),
+    )
     offset = np.log(chance.sum() / (len(data.true) + len(answers)) / _DRAWN_PER_LOST)
     return _Trial(join(look.summary for look in looks), answers, offset)
 

@@ -15,37 +15,46 @@ from pyg_dapath.training.context import FitContext
 from pyg_dapath.training.split import RelationData
 
 
+class Asked(NamedTuple):
+    predictor: Predictor
+    queries: Queries
+    answers: np.ndarray
+
+
 class HeldOut(NamedTuple):
-    """Each is hidden in turn from the whole graph, so that nothing else tells it from that graph's non-facts.
-
-    Where whole entities were held out, their questions go to the graph that was learned from.
-    """
-
     model: Model
     folds: dict[int, dict[int, RelationModel]]  # each fold's relation models, by edge type
     context: FitContext
     whole: PathGraph  # with the held-out facts back
     by_entity: set[int]  # the relations that held whole entities out
 
-    def predictors(self, data: RelationData) -> tuple[Predictor, Predictor]:
-        """One for the held-out questions, and one for any others."""
-        model, graph, fixed = copy(self.model), self._graph(data), (self.context.types, self.context.settings)
-        model.relation_models = self.folds[data.fold]
-        whole = Predictor(model, self.whole, *fixed)
-        return Predictor(model, graph, *fixed) if graph is not self.whole else whole, whole
+    def on_whole(self, data: RelationData) -> Predictor:
+        return self._predictor(data, self.whole)
 
-    def queries(self, data: RelationData, count: int | None = None) -> tuple[Queries, np.ndarray]:
-        """A question for each of the first held-out pairs, and their answers."""
-        pairs, graph = data.held_out[:count], self._graph(data)
+    def together(self, data: RelationData, whole: Predictor, count: int | None = None) -> Asked:
+        """The first held-out pairs, on the graph that lacks them all, as a graph lacks many facts at once."""
+        is_same = self.whole is self.context.graph
+        return self._ask(data, whole if is_same else self._predictor(data, self.context.graph), count)
+
+    def in_turn(self, data: RelationData, whole: Predictor, count: int | None = None) -> Asked:
+        """The same, each hidden alone from the whole graph, so that nothing else tells it from a non-fact."""
+        if relation_of(data.edge_type) in self.by_entity:
+            return self.together(data, whole, count)
+        return self._ask(data, whole, count)
+
+    def _predictor(self, data: RelationData, graph: PathGraph) -> Predictor:
+        model = copy(self.model)
+        model.relation_models = self.folds[data.fold]
+        return Predictor(model, graph, self.context.types, self.context.settings)
+
+    def _ask(self, data: RelationData, predictor: Predictor, count: int | None) -> Asked:
+        pairs, graph = data.held_out[:count], predictor.graph
         heads, answers = pairs[np.argsort(pairs[:, 0], kind="stable")].T.copy()
         is_present = has_edge(graph.original, heads, data.edge_type, answers)
         if not is_present.any():
-            return open_queries(data.edge_type, heads), answers
+            return Asked(predictor, open_queries(data.edge_type, heads), answers)
         row, other = types_between(graph.original, heads, answers)
         goes_too = graph.merged_type[other] == graph.merged_type[data.edge_type]
         goes_too |= ~has_edge(self.context.graph.original, heads[row], other, answers[row])
         queries = hiding_queries(graph, data.edge_type, heads, answers, (row[goes_too], other[goes_too]))
-        return queries._replace(answer=np.where(is_present, answers, -1)), answers
-
-    def _graph(self, data: RelationData) -> PathGraph:
-        return self.context.graph if relation_of(data.edge_type) in self.by_entity else self.whole
+        return Asked(predictor, queries._replace(answer=np.where(is_present, answers, -1)), answers)

@@ -100,10 +100,12 @@ def collect(
         )
         return np.log(count / (len(data.true) + len(data.held_out)) / as_non_fact)
 
-    contrasted, contrast = (
-        [take(evidence, slice(count))],
-        [Contrast(np.ones(count, bool), offset(summary, answers))],
-    )
+    facts = take(evidence, slice(count))
+    if (alone := held.in_turn(data, whole, count)).predictor.graph is not without.graph:
+        listed_answers = Candidates.table(alone.answers[:, None])
+        summary, answers, _ = whole.of(edge_type).look(alone.queries, listed_answers, width=_BEST_NON_FACTS)
+        facts = whole.evidence(alone.queries, summary, answers)
+    contrasted, contrast = [facts], [Contrast(np.ones(count, bool), offset(summary, answers))]
     if len(drawn.head):
         contrasted.append(whole.evidence(drawn, drawn_summary, pairs))
         contrast.append(Contrast(np.zeros(len(pairs.query), bool), offset(drawn_summary, pairs)))

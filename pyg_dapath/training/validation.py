@@ -77,16 +77,17 @@ def validate(held: HeldOut, split: DataSplit, overlaps: Overlaps, spread: Spread
 
 def _ask(shared: tuple[HeldOut, Index, Overlaps], task: tuple[RelationData, int]) -> _Result:
     (held, true, overlaps), (data, count) = shared, task
-    (queries, answers), predictors = held.queries(data, count), held.predictors(data)
+    whole = held.on_whole(data)
+    predictor, queries, answers = held.together(data, whole, count)
     is_two_sided = opposite(data.edge_type) in held.model.relation_models
-    own, pairs = predictors[0].of(data.edge_type), np.column_stack([queries.head, answers])
+    own, pairs = predictor.of(data.edge_type), np.column_stack([queries.head, answers])
     width = 1 + max(held.context.settings.shortlist, 1)
     summary, found, scores = own.look(
         queries, Candidates.table(answers[:, None]), width=width, keep_scores=True
     )
     assert scores is not None
     rank = stand_among_all(scores, np.arange(len(pairs)), true, data.edge_type, pairs).rank
-    sample = collect(held, data, predictors, true, queries, summary, found) if is_two_sided else None
+    sample = collect(held, data, (predictor, whole), true, queries, summary, found) if is_two_sided else None
     # A held-out fact has lost its mirror. One that the user gave may not have.
     edges = np.insert(pairs, 1, data.edge_type, axis=1)
     is_mirrored = overlaps.is_mirrored(held.context.graph.original, edges) & (not data.fold)
