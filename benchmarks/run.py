@@ -134,6 +134,8 @@ def run_race(record: Record, data: Benchmark, folder: Path) -> None:
         questions = questions_about(agent, data.test)
         with record.timed(f"{title}: top 100", len(questions)):
             agent.predict_many(questions, k=100)
+        with record.timed(f"{title}: top 100 without probabilities", len(questions)):
+            agent.predict_many(questions, k=100, probabilities=False)
     against("pyclause", "AnyBURL after 100 s", peers.anyburl)
     fitted("default", DAPathAgent())
     against("pykeen", "PyKEEN's TransE", peers.pykeen_evaluation)

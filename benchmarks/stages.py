@@ -19,14 +19,14 @@ from pyg_dapath.agents.learner import Learner
 from pyg_dapath import KnowledgeGraph, evaluate, load
 from pyg_dapath.agents import Agent
 from pyg_dapath.nn import GraphSelfAttention
-from pyg_dapath.training import ranking
+from pyg_dapath.training import path_model
 
 SINGLE_QUESTIONS, BATCH_QUESTIONS = 1000, 5000
 # A slow agent is asked fewer single questions.
 SECONDS_OF_SINGLE_QUESTIONS = 15
 PARTS_OF_SCORERS = {
     "mine_paths": "mining",
-    "build_batches": "gathering evidence",
+    "build_batches": "extracting features",
     "fit_scorer": "scorer fitting",
 }
 
@@ -63,7 +63,7 @@ def time_fit(record: Record, agent: Learner, graph: KnowledgeGraph, **options: A
     ends: dict[str, float] = {}
 
     def counted(name: str) -> Callable[..., Any]:
-        function = getattr(ranking, name)
+        function = getattr(path_model, name)
 
         def run(*arguments: Any) -> Any:
             start = time.thread_time()
@@ -73,7 +73,10 @@ def time_fit(record: Record, agent: Learner, graph: KnowledgeGraph, **options: A
 
         return run
 
-    with patch.multiple(ranking, **{name: counted(name) for name in PARTS_OF_SCORERS}), record.timed("fit"):
+    with (
+        patch.multiple(path_model, **{name: counted(name) for name in PARTS_OF_SCORERS}),
+        record.timed("fit"),
+    ):
         start = time.perf_counter()
         agent.fit(graph, callback=lambda event: ends.update({event["stage"]: time.perf_counter()}), **options)
     for stage, seconds in zip(ends, np.diff([start, *ends.values()]), strict=True):
@@ -121,6 +124,8 @@ def time_answers(record: Record, agent: Agent, test: list, known: list, folder: 
             agent.explain(*fact)
     with record.timed("predict_many, top 100", len(questions[:BATCH_QUESTIONS])):
         agent.predict_many(questions[:BATCH_QUESTIONS], k=100)
+    with record.timed("predict_many, top 100 without probabilities", len(questions[:BATCH_QUESTIONS])):
+        agent.predict_many(questions[:BATCH_QUESTIONS], k=100, probabilities=False)
     with record.timed("evaluate", 2 * len(test)):
         result = evaluate(agent, test, known)
     record.add("evaluate: both sides", result.mrr, "MRR")

@@ -27,7 +27,7 @@ def answers_to(
 ) -> Answers:
     """The predictions for one question, with their paths."""
     known = has_edge(predictor.graph.original, np.array(start), edge_type, found.entity)
-    reasons = find_reasons(predictor, edge_type, start, found.entity, max_paths, narrowing)
+    reasons = find_reasons(predictor, edge_type, start, found, max_paths, narrowing)
     entities, side = names.graph.entities, side_of(edge_type)
     return Answers(
         Answer(

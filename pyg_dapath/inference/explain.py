@@ -11,7 +11,7 @@ from pyg_dapath.arrays import split_by, take
 from pyg_dapath.graph.directions import edges_from, opposite
 from pyg_dapath.inference.asking import known_answers, questions
 from pyg_dapath.inference.path_model import grounded
-from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.inference.predictor import Predictions, Predictor
 from pyg_dapath.inference.rule_model import Support
 from pyg_dapath.kernels.grounding import original_types
 from pyg_dapath.kernels.lookup import type_degree
@@ -25,6 +25,7 @@ _SPARE_PATHS = 4
 # The chains of a path that are compared: usually, and where a user narrows them or asks for more.
 _CHAINS, _ALL_CHAINS = 32, 20_000
 _ALL_PATHS = 200
+_LEAST_PROBABILITY = 0.01
 _FACTS_TRIED_FOR_EXAMPLES = 300
 
 
@@ -77,13 +78,13 @@ def find_reasons(
     predictor: Predictor,
     edge_type: int,
     head: int,
-    answers: np.ndarray,
+    predictions: Predictions,
     most: int,
     narrowing: Narrowing = ANY_PATH,
 ) -> dict[int, list[Reason]]:
     """For each of a head's answers, the ``most`` paths that it owes most to and that say different things.
 
-    Where only the other end's question finds any, its paths are given, from this head on.
+    Where only the other end's question finds any for a likely answer, those are given, from this head on.
     """
 
     def one_way(edges: np.ndarray) -> dict[int, list[Reason]]:
@@ -94,11 +95,13 @@ def find_reasons(
                 found |= reasons_for(predictor, take(queries, rows), listed.take(rows), most, narrowing)
         return found
 
+    answers = predictions.entity
+    unlikely = set(answers[predictions.probability < _LEAST_PROBABILITY].tolist())
     found: dict[int, list[Reason]] = {answer: [] for answer in answers.tolist()} | one_way(
         edges_from(head, edge_type, np.unique(answers))
     )
     for answer, reasons in found.items():
-        if not reasons and predictor.model.is_two_sided(edge_type):
+        if not reasons and answer not in unlikely and predictor.model.is_two_sided(edge_type):
             reasons += [
                 each.reversed()
                 for each in one_way(edges_from(answer, opposite(edge_type), [head])).get(head, [])
