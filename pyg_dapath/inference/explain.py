@@ -12,7 +12,7 @@ from pyg_dapath.graph.directions import edges_from, opposite
 from pyg_dapath.inference.asking import known_answers, questions
 from pyg_dapath.inference.path_model import grounded
 from pyg_dapath.inference.predictor import Predictions, Predictor
-from pyg_dapath.inference.rule_model import Support
+from pyg_dapath.inference.rule_model import Support, weightiest
 from pyg_dapath.kernels.grounding import original_types
 from pyg_dapath.kernels.lookup import type_degree
 from pyg_dapath.kernels.queries import Candidates, Queries, hiding_queries
@@ -22,6 +22,8 @@ from pyg_dapath.rules.path_graph import PathGraph
 
 # Paths are grounded beyond those wanted, as some will only repeat others.
 _SPARE_PATHS = 4
+# Only this many of the weightiest count as support, so that a chain does not depend on how many are wanted.
+_SUPPORTING_PATHS = 1 + _SPARE_PATHS
 # The chains of a path that are compared: usually, and where a user narrows them or asks for more.
 _CHAINS, _ALL_CHAINS = 32, 20_000
 _ALL_PATHS = 200
@@ -157,6 +159,8 @@ def _ranked(support: Support, narrowing: Narrowing) -> tuple[Support, np.ndarray
     key = np.column_stack([end, support.path])
     group = np.cumsum(np.r_[False, (key[1:] != key[:-1]).any(axis=1)])[: len(rows)]
     carried = support.weight * support.probability / np.bincount(group, support.probability + 1e-300)[group]
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    supporting = np.isin(group, weightiest(end[first], support.weight[first], _SUPPORTING_PATHS))
     row, hop = np.nonzero(is_hop)
     one, other = support.entities[row, hop], support.entities[row, hop + 1]
     # A hash of the answer and the two ends of a fact.
@@ -164,13 +168,13 @@ def _ranked(support: Support, narrowing: Narrowing) -> tuple[Support, np.ndarray
         (np.minimum(one, other) << 32 | np.maximum(one, other)) + end[row] * 0x1E3779B97F4A7C15,
         return_inverse=True,
     )[1]
-    merit = np.bincount(row, np.bincount(fact, carried[row])[fact], len(rows))
+    merit = np.bincount(row, np.bincount(fact, (carried * supporting)[row])[fact], len(rows))
     stops = np.sort(support.entities, axis=1)
     loops = ((stops[:, 1:] == stops[:, :-1]) & (stops[:, 1:] >= 0)).any(axis=1)
 
     admitted = narrowing.admits(support)
     number = np.round(support.number * (np.bincount(group, admitted) / np.bincount(group))[group])
-    order = np.lexsort((-merit.astype(np.float32), loops, group))
+    order = np.lexsort((-support.probability.astype(np.float32), -merit.round(4), loops, group))
     order = order[admitted[order]]
     return (
         take(support._replace(number=number), order),

@@ -13,19 +13,21 @@ from pyg_dapath.training.reranking import Contrast
 
 _GRID_STEP = 0.1
 _LOG_ODDS, _LOG_PRECISION = (
-    np.arange(-9.0, 3.0, _GRID_STEP),
-    np.arange(-12.0, 0.0, _GRID_STEP) + _GRID_STEP / 2,
+    np.arange(-9.0, 1.5, _GRID_STEP),
+    np.arange(-10.0, 0.0, _GRID_STEP) + _GRID_STEP / 2,
 )
 # Every log ratio that a precision and odds of those grids make.
 _LOG_RATIO = (
     _LOG_PRECISION[0] - _LOG_ODDS[-1] + _GRID_STEP * np.arange(len(_LOG_ODDS) + len(_LOG_PRECISION) - 1)
 )
 # The whole graph's log odds are expected near the usual ones, and a relation's near the whole graph's.
-_GRAPH_SPREAD, _RELATION_SPREAD = 2.0, 0.6
+# Far more missing than usual takes more evidence than far less: unpredictable relations look the same.
+_GRAPH_SPREAD, _RELATION_SPREAD = (2.0, 1.2), 0.6
 # The chance that a relation is complete whatever the others lack, and its log odds if so.
 _COMPLETE, _COMPLETE_LOG_ODDS = 0.2, -7.0
 # The chance that a relation's surest pattern is nearly always right, and how steeply that favours 1.
-_RELIABLE, _STEEPNESS = 0.6, 6.0
+# Otherwise every order of magnitude is as likely, so that an unpredictable relation pulls the odds nowhere.
+_RELIABLE, _STEEPNESS = 0.5, 6.0
 # The surest pattern is one of these shares of the held-out facts, the best scored, and at least so many.
 _SUREST_SHARES, _LEAST_SUREST = (0.03, 0.1, 0.3), 20
 # A fact is sampled from both of its ends, so each counts as half.
@@ -70,9 +72,7 @@ def learn_missing_odds(
     ``least_odds`` are known to be missing: the validation facts, over those of the graph.
     """
     precision = np.exp(_LOG_PRECISION)
-    prior = _RELIABLE * _normalised(_STEEPNESS * _LOG_PRECISION) + (1 - _RELIABLE) * _normalised(
-        _LOG_PRECISION / 3
-    )
+    prior = _RELIABLE * _normalised(_STEEPNESS * _LOG_PRECISION) + (1 - _RELIABLE) / len(_LOG_PRECISION)
     place = np.arange(len(_LOG_PRECISION)) + np.arange(len(_LOG_ODDS))[::-1, None]
     is_possible = np.log(np.maximum(least_odds, 1e-9)).clip(max=_LOG_ODDS[-1])[:, None] <= _LOG_ODDS
 
@@ -88,7 +88,11 @@ def learn_missing_odds(
         _COMPLETE_LOG_ODDS, 1.0
     )
     support = np.log(evidence @ given_graph.T)
-    others = np.log(_bell(np.log(usual_odds), _GRAPH_SPREAD)) + support.sum(axis=0) - support
+    others = (
+        np.log(_bell(np.log(usual_odds), np.where(np.log(usual_odds) > _LOG_ODDS, *_GRAPH_SPREAD)))
+        + support.sum(axis=0)
+        - support
+    )
     log_odds, ceiling = np.empty(len(surest)), np.empty((len(surest), 2))
     for relation, (_, facts) in enumerate(surest):
         posterior = joint(relation) * (_normalised(others[relation]) @ given_graph)[:, None]
@@ -107,7 +111,7 @@ def _normalised(logs: np.ndarray) -> np.ndarray:
     return np.exp(logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))
 
 
-def _bell(centre: np.ndarray | float, spread: float) -> np.ndarray:
+def _bell(centre: np.ndarray | float, spread: np.ndarray | float) -> np.ndarray:
     return _normalised(-(((_LOG_ODDS - centre) / spread) ** 2) / 2)
 
 
