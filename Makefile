@@ -2,14 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs wheel
+.PHONY: demo test lint docs
 
 demo: $(VENV)/.installed
 	$(BIN)/dapath demo
 
 test: lint docs $(VENV)/.developing
-	$(BIN)/pytest
-	$(MAKE) wheel
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .
@@ -18,10 +17,6 @@ lint: $(VENV)/.developing
 
 docs: $(VENV)/.developing
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs docs/_build
-
-# Apart from the other tests, because an installed copy compiles its kernels afresh.
-wheel: $(VENV)/.developing
-	$(BIN)/pytest tests/package/check_wheel.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,7 @@
 """Ray, on a real cluster of this machine: a head with no CPU, and two worker nodes."""
 
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from pyg_dapath.datasets import demo_graph
 
 # Both are read as Ray is imported. The first keeps the cluster on the loopback address.
 ENVIRONMENT = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+RELATIONS = ["official_language", "born_in", "speaks"]
 NODE = {"num_cpus": 1, "object_store_memory": 2**27}
 
 
@@ -40,12 +42,13 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def demo():
-    return demo_graph(80)
+    world = demo_graph(80)
+    return replace(world, hidden=[fact for fact in world.hidden if fact[1] in RELATIONS])
 
 
 @pytest.fixture(scope="module")
 def local(demo):
-    return DAPathAgent("fast").fit(demo.graph)
+    return DAPathAgent("fast").fit(demo.graph, RELATIONS)
 
 
 def assert_same(agent, local, demo):
@@ -63,9 +66,13 @@ def test_a_cluster_gives_what_one_process_gives(cluster, demo, local):
     with spread_over(cluster.address) as spread:
         nodes, is_copy, sums = zip(*spread(where, demo.graph.index, range(8)), strict=True)
         assert (len(set(nodes)), any(is_copy), set(sums)) == (2, False, {np.sum(demo.graph.index.target)})
-        assert_same(DAPathAgent("fast").fit(demo.graph, cluster=cluster.address), local, demo)
+        assert_same(DAPathAgent("fast").fit(demo.graph, RELATIONS, cluster=cluster.address), local, demo)
         assert evaluate(local, demo.hidden, cluster=cluster.address) == evaluate(local, demo.hidden)
         pd.testing.assert_frame_equal(local.suggest(cluster=cluster.address), local.suggest())
+        pd.testing.assert_frame_equal(
+            local.check(demo.hidden, cluster=cluster.address), local.check(demo.hidden)
+        )
+        assert local.with_graph(demo.graph).audit(k=5, cluster=cluster.address).equals(local.audit(k=5))
         assert ray.is_initialized()
     assert not ray.is_initialized()
 
@@ -78,7 +85,7 @@ def test_a_fit_survives_the_death_of_a_node(cluster, demo, local):
         if len(events) == 4:
             cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
 
-    agent = DAPathAgent("fast").fit(demo.graph, cluster=cluster.address, callback=kill_a_node)
+    agent = DAPathAgent("fast").fit(demo.graph, RELATIONS, cluster=cluster.address, callback=kill_a_node)
     assert len(cluster.worker_nodes) == 1
     assert len(events) > 12
     assert_same(agent, local, demo)

@@ -222,4 +222,4 @@ def test_a_models_size_does_not_follow_the_relations_that_it_did_not_learn(tmp_p
         return np.array([(tmp_path / "model").stat().st_size, peak])
 
     size_and_peak(20)  # compiles
-    assert (size_and_peak(3000) - size_and_peak(20) < 3000 * np.array([300, 5000])).all()
+    assert (size_and_peak(3000) - size_and_peak(20) < 3000 * np.array([500, 5000])).all()

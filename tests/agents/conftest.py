@@ -11,7 +11,7 @@ KINDS = {
     "committee": lambda: DAPathAgent("fast", committee=2),
     "mwalk": lambda: MWalkAgent("fast"),
     "pure mwalk": lambda: MWalkAgent(
-        "paper", episodes=4096, horizon=3, training_simulations=16, simulations=16
+        "paper", episodes=4096, horizon=3, training_simulations=16, simulations=16, validation_questions=400
     ),
 }
 

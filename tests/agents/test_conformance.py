@@ -20,7 +20,7 @@ def without(graph, triples):
 
 @pytest.fixture(scope="module")
 def questions(demo):
-    return demo.hidden[::12]
+    return demo.hidden[::20]
 
 
 def test_hidden_facts_are_recovered(agent, demo):

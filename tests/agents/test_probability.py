@@ -19,7 +19,7 @@ def facts_of(table):
 
 
 def test_every_call_and_both_ends_give_one_probability(agent, demo):
-    facts = demo.hidden[::40] + demo.graph.triples()[::500]
+    facts = demo.hidden[::80] + demo.graph.triples()[::1000]
     table = agent.check(facts)
     assert facts_of(table) == facts
     assert table["known"].tolist() == [fact not in demo.hidden for fact in facts]

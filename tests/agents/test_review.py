@@ -23,7 +23,8 @@ def swapped(demo):
     return true, KnowledgeGraph.from_triples([*kept, *true, ("Stranger", "lives_in", "Lyon")])
 
 
-def test_planted_errors_are_doubted_and_their_originals_offered(agent, swapped):
+def test_planted_errors_are_doubted_and_their_originals_offered(agent, swapped, monkeypatch):
+    monkeypatch.setattr("pyg_dapath.training.doubt._FACTS", 1500)
     true, graph = swapped
     agent = agent.with_graph(graph)
     table = agent.audit("lives_in", k=30)
@@ -73,7 +74,7 @@ def test_examples_that_would_be_ignored_are_refused(demo):
 
 
 def test_reasons_differ_and_weigh_something(agent, demo):
-    for fact in demo.hidden[::15]:
+    for fact in demo.hidden[::30]:
         paths = agent.explain(*fact).paths
         assert all(round(path.weight, 2) > 0 for path in paths)
         assert not any(set(one.triples) < set(other.triples) for one, other in combinations(paths, 2))

@@ -1,4 +1,4 @@
-"""Build the wheel, install it outside the checkout, and run it. ``make wheel`` runs this file."""
+"""Build the wheel, install it outside the checkout, and run it."""
 
 import os
 import shutil
