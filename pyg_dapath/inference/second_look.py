@@ -25,6 +25,8 @@ _FEATURE_SCALE = 4.0
 _LEAST_LOG_SHARE = -20.0
 # How sharply a probability bends towards its ceiling.
 _SHARPNESS = 8
+# The last of it is reached slowly, so that the surest facts keep their order.
+_SLOW_SHARE = 0.03
 # A candidate whose logit is this far below the best is not worth a question of its own.
 _WIDEST_GAP = 3.5
 # The least gap between the logits of the shortlist and the rest, and between two of the shortlist.
@@ -92,7 +94,8 @@ def corrected(network: Reranker, evidence: Evidence) -> torch.Tensor:
 def bounded(odds: np.ndarray | float, log_ratio: np.ndarray, ceiling: np.ndarray | float) -> np.ndarray:
     """The odds times the ratio, bent smoothly so as to stay under a ceiling."""
     expected = odds * np.exp(log_ratio.clip(-60, 30)) / ceiling
-    return ceiling * expected / (1 + expected**_SHARPNESS) ** (1 / _SHARPNESS)
+    bent = expected / (1 + expected**_SHARPNESS) ** (1 / _SHARPNESS)
+    return ceiling * bent * (1 - _SLOW_SHARE / (1 + expected))
 
 
 @dataclass

@@ -24,15 +24,15 @@ _LOG_RATIO = (
 # Far more missing than usual takes more evidence than far less: unpredictable relations look the same.
 _GRAPH_SPREAD, _RELATION_SPREAD = (2.0, 1.2), 0.6
 # The chance that a relation is complete whatever the others lack, and its log odds if so.
-_COMPLETE, _COMPLETE_LOG_ODDS = 0.2, -7.0
+_COMPLETE, _COMPLETE_LOG_ODDS = 0.1, -7.0
 # The chance that a relation's surest pattern is nearly always right, and how steeply that favours 1.
 # Otherwise every order of magnitude is as likely, so that an unpredictable relation pulls the odds nowhere.
-_RELIABLE, _STEEPNESS = 0.5, 6.0
+_RELIABLE, _STEEPNESS = 0.6, 12.0
 # The surest pattern is one of these shares of the held-out facts, the best scored, and at least so many.
 _SUREST_SHARES, _LEAST_SUREST = (0.03, 0.1, 0.3), 20
 # A fact is sampled from both of its ends, so each counts as half.
 _COUNTS_AS = 0.5
-_CEILING_QUANTILE, _CAUTIOUS_QUANTILE = 0.85, 0.15
+_CAUTIOUS_QUANTILE = 0.15
 
 
 class Surest(NamedTuple):
@@ -100,10 +100,7 @@ def learn_missing_odds(
         log_odds[relation] = np.log(posterior.sum(axis=1) @ np.exp(_LOG_ODDS))
         # Laplace's rule: a pattern that held n times in a row is not surer than this.
         ceiling[relation, 1] = (facts + 1) / (facts + 2)
-        ceiling[relation, 0] = min(
-            _quantile(precision, posterior.sum(axis=0), _CEILING_QUANTILE) * np.exp(_GRID_STEP / 2),
-            ceiling[relation, 1],
-        )
+        ceiling[relation, 0] = min(posterior.sum(axis=0) @ precision, ceiling[relation, 1])
     return log_odds, ceiling
 
 

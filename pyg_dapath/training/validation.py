@@ -24,6 +24,8 @@ from pyg_dapath.training.split import DataSplit, RelationData
 
 # However many relations share the validation questions, each edge type keeps this many.
 _LEAST_QUESTIONS = 10
+# With fewer sampled facts, the pattern that the reranker is surest of is mostly its own overfit.
+_FACTS_TO_TRUST_THE_FIT = 250
 _FACTS_TRIED_FOR_CYCLES, _LARGEST_PENALTY = 5000, 50
 
 
@@ -113,10 +115,17 @@ def _train(second_look: SecondLook, held: HeldOut, samples: list[Sample], split:
     count, graph = len(held.model.relations), split.graph
     second_look.reranker = train_reranker(samples, len(held.model.merged_type), held.context.seed)
     evidence, contrast = join(each.contrasted for each in samples), join(each.contrast for each in samples)
-    log_ratio, rows = unfitted_estimate(evidence.features), split_by(relation_of(evidence.edge_type))
+    fitted, unfitted = second_look.log_ratio(evidence), unfitted_estimate(evidence.features)
+    rows = split_by(relation_of(evidence.edge_type))
     learned = np.unique([relation_of(data.edge_type) for data in split.relations])
     own = (rows.get(relation, np.empty(0, np.int64)) for relation in learned.tolist())
-    surest = [Surest.of(log_ratio[each], take(contrast, each)) for each in own]
+    surest = [
+        Surest.of(
+            (fitted if contrast.is_fact[each].sum() >= _FACTS_TO_TRUST_THE_FIT else unfitted)[each],
+            take(contrast, each),
+        )
+        for each in own
+    ]
     # Validation facts that the user gave are missing from their graph.
     absent, present = (np.bincount(x[:, 1], minlength=count)[learned] for x in (split.held_out, graph.facts))
     least_odds = absent / np.maximum(present, 1) * (held.whole is held.context.graph)

@@ -101,3 +101,11 @@ def test_scores_are_the_same_on_cuda(agent, demo, saved):
     torch.testing.assert_close(
         load(saved, "cuda").score(demo.hidden), agent.score(demo.hidden), atol=1e-3, rtol=0
     )
+
+
+def test_version_3_still_opens():
+    agent = load(FIXTURES / "version3.dapath")
+    best = agent.predict("p0", "speaks")[0]
+    assert (best.entity, agent.graph.labels["p0"]) == ("l0", "Ada")
+    assert (best.score, best.probability) == pytest.approx((17.844, 0.047), abs=2e-3)
+    assert (agent.graph.rejected, len(agent.graph.confirmed)) == ([("p0", "speaks", "l1")], 1)

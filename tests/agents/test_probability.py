@@ -48,6 +48,14 @@ def test_how_much_is_missing_is_learned(hidden):
     assert table["probability"].mean() == pytest.approx(hits, abs=0.2)
 
 
+def test_the_exceptions_to_a_good_rule_are_not_called_certain():
+    facts = [(f"p{i}", "written_in", f"l{i % 5}") for i in range(1500)] + [
+        (f"l{i}", "runs_on", f"r{i}") for i in range(5)
+    ]
+    agent = fit(facts + [(f"p{i}", "needs", f"r{i % 5}") for i in range(1500) if i % 51], max_hops=2)
+    assert 0.2 < agent.suggest(k=10)["probability"].max() < 0.9
+
+
 def test_the_missing_share_can_be_set_after_the_fit(dapath, demo):
     agent, chances = dapath.with_graph(dapath.graph), []
     for agent.missing_share in (0.001, 0.01, 0.5, None):
