@@ -7,6 +7,7 @@ import torch
 
 from pyg_dapath.arrays import join, owners, slices, take
 from pyg_dapath.graph import Index
+from pyg_dapath.graph.directions import edge_type_of
 from pyg_dapath.inference.missingness import Summary, bucket_of
 from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.second_look import side_features
@@ -62,6 +63,7 @@ class RelationPredictor:
         self.domain = Domain.of(
             np.pad(allowed, (0, len(self.prior) - count)), self.rules.loops, settled, self.prior
         )
+        self._first_link = edge_type_of(len(model.relations))
         self._log_table = self.model.prior.log_table(graph, edge_type)
 
     def among(self, wanted: np.ndarray) -> Domain:
@@ -130,7 +132,12 @@ class RelationPredictor:
 
     def _log_rates(self, queries: Queries, known: np.ndarray) -> np.ndarray:
         return log_rates(
-            self.graph.original, self._log_table, queries.head, queries.hidden_original, bucket_of(known)
+            self.graph.original,
+            self._log_table,
+            self._first_link,
+            queries.head,
+            queries.hidden_original,
+            bucket_of(known),
         )
 
     def _score(self, queries: Queries, listed: Candidates | None) -> tuple[Scores, np.ndarray]:

@@ -107,5 +107,5 @@ def test_version_3_still_opens():
     agent = load(FIXTURES / "version3.dapath")
     best = agent.predict("p0", "speaks")[0]
     assert (best.entity, agent.graph.labels["p0"]) == ("l0", "Ada")
-    assert (best.score, best.probability) == pytest.approx((17.844, 0.047), abs=2e-3)
+    assert (best.score, best.probability) == pytest.approx((17.844, 0.828), abs=2e-3)
     assert (agent.graph.rejected, len(agent.graph.confirmed)) == ([("p0", "speaks", "l1")], 1)

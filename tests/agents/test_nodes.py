@@ -53,6 +53,21 @@ def test_new_entities_are_answered_from_their_text_by_a_saved_model(reader, tmp_
         loaded.with_graph(FACTS)
 
 
+def test_useless_columns_do_not_make_a_sure_fact_improbable():
+    facts = [(f"p{i}", "lives_in", f"c{i % 6}") for i in range(60)] + [
+        (f"c{i}", "language", f"l{i % 3}") for i in range(6)
+    ]
+    graph = KnowledgeGraph.from_triples(facts + [(f"p{i}", "speaks", f"l{i % 3}") for i in range(2, 60)])
+    nodes = pd.DataFrame({"id": [*graph.entities, *map(str, range(500))]}).assign(
+        colour=lambda x: "tint " + (x.index % 7).astype(str)
+    )
+    plain, noisy = (
+        DAPathAgent("fast").fit(each, ["speaks"]).explain("p0", "speaks", "l0")
+        for each in (graph, graph.with_nodes(nodes))
+    )
+    assert noisy.probability == pytest.approx(plain.probability, abs=0.2)
+
+
 def test_a_column_that_restates_a_relation_does_not_flatter_quality():
     column = pd.DataFrame([(person, f"code {firm}") for person, _, firm in KNOWN], columns=["id", "employer"])
     assert DAPathAgent("fast").fit(FACTS.with_nodes(column), ["works_for"]).quality["mrr"].iloc[0] < 0.25

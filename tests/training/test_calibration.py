@@ -26,7 +26,7 @@ def test_the_missingness_prior_is_high_only_for_those_like_the_answered():
     table = MissingnessPrior.counted(paths, 4, graph.facts[graph.facts[:, 1] == 2, 0]).log_table(paths, 4)
     heads, known = graph.entities.ids(["p99", "p0", "d0"]), np.array([0, 1, 0])
     lacking, answered, dog = np.exp(
-        log_rates(graph.index, table, heads, np.empty((3, 0), np.int64), bucket_of(known))[:, 0]
+        log_rates(graph.index, table, 6, heads, np.empty((3, 0), np.int64), bucket_of(known))[:, 0]
     )
     assert lacking == pytest.approx(90 / 10, rel=0.1)
     assert max(answered, dog) < 0.01
