@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial, wraps
 from typing import ParamSpec, Protocol, TypeVar
 
@@ -27,10 +27,12 @@ def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if torch.get_num_threads() > 1 and _is_forked():
             torch.set_num_threads(1)  # OpenMP's threads do not survive a fork, and it would wait for them
-        if torch.get_default_device().type == "cpu":
-            return function(*arguments, **keywords)
-        with torch.device("cpu"):
-            return function(*arguments, **keywords)
+        has_grad = torch.is_grad_enabled()
+        try:
+            with nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"):
+                return function(*arguments, **keywords)
+        finally:
+            torch.set_grad_enabled(has_grad)  # Ctrl-C can land as a no_grad block is being left
 
     return call
 

@@ -175,6 +175,7 @@ def test_ctrl_c_arrives_as_itself():
                         agent.predict_many(questions)
                 finally:
                     signal.setitimer(signal.ITIMER_REAL, 0)
+            assert torch.is_grad_enabled()
     finally:
         signal.signal(signal.SIGALRM, before)
 

@@ -44,7 +44,10 @@ class DoubtModel(NamedTuple):
 
     @torch.no_grad()
     def doubt(self, evidence: Evidence) -> np.ndarray:
-        return bounded(self.error_rate, corrected(self.network, evidence).double().numpy(), self.ceiling)
+        log_ratio = corrected(self.network, evidence).double().numpy()
+        # Nothing can speak against the only fact of an entity.
+        log_ratio = np.where(evidence.is_isolated, log_ratio.clip(max=0), log_ratio)
+        return bounded(self.error_rate, log_ratio, self.ceiling)
 
 
 class Doubts(NamedTuple):

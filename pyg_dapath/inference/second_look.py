@@ -18,7 +18,7 @@ from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.rules.equivalence import PairTable
 
 NUM_FEATURES = 13
-_LOG_SHARE, _LOG_PRIOR = 1, 7
+_LOG_SHARE, _LOG_PRIOR, _LOG_DEGREE = 1, 7, 9
 # Logs are divided by this, to be of about unit size.
 _FEATURE_SCALE = 4.0
 # Below this log share, one end has simply not seen the fact.
@@ -41,6 +41,11 @@ class Evidence(NamedTuple):
     base: np.ndarray  # [n] the estimate before the reranker's correction
     restated: np.ndarray  # [n] its chance by any near copy of it that the graph holds
     is_possible: np.ndarray  # [n] whether both ends are candidates
+
+    @property
+    def is_isolated(self) -> np.ndarray:
+        """Whether either end has no other edge."""
+        return self.features[:, :, _LOG_DEGREE].min(axis=1) == 0
 
 
 def side_features(

@@ -30,6 +30,8 @@ _COMPLETE, _COMPLETE_LOG_ODDS = 0.1, -7.0
 _RELIABLE, _STEEPNESS = 0.6, 12.0
 # The surest pattern is one of these shares of the held-out facts, the best scored, and at least so many.
 _SUREST_SHARES, _LEAST_SUREST = (0.03, 0.1, 0.3), 20
+# Log ratios this close count as one pattern, or a hair's difference could leave every non-fact outside it.
+_ALIKE = 0.5
 # A fact is sampled from both of its ends, so each counts as half.
 _COUNTS_AS = 0.5
 _CAUTIOUS_QUANTILE = 0.15
@@ -46,7 +48,7 @@ class Surest(NamedTuple):
         """From the reranker's estimates for one relation's facts and non-facts."""
         ranked, options = -np.sort(-log_ratio[contrast.is_fact]), []
         for share in shares if len(ranked) else ():
-            rows = log_ratio >= ranked[: max(int(share * len(ranked)), _LEAST_SUREST)][-1]
+            rows = log_ratio >= ranked[: max(int(share * len(ranked)), _LEAST_SUREST)][-1] - _ALIKE
             logit = (_LOG_RATIO[:, None] + contrast.offset[rows]) * np.where(contrast.is_fact[rows], 1, -1)
             options.append(
                 cls(

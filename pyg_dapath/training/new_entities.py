@@ -24,8 +24,8 @@ _FOLDS, _MOST_COPIED_FACTS = 8, 10_000_000
 _ASKED_FOR_SHARE, _TEXT_SHARE = 0.8, 0.12
 # To check a relation, one of its entities in this many is hidden. It needs that many.
 _ENTITIES_A_HIDDEN_ONE = 10
-# The facts checked for each end of all relations together, and the range for one relation.
-_CHECKED, _CHECKED_A_RELATION = 1000, (8, 150)
+# For each end, a fact is checked for this many validation questions, and within this range for one relation.
+_QUESTIONS_A_CHECK, _CHECKED_A_RELATION = 24, (8, 150)
 
 Builder = Callable[[KnowledgeGraph], PathGraph]
 
@@ -83,7 +83,11 @@ def check_new_entities(
     facts = {r: own for r, own in facts.items() if model.is_two_sided(edge_type_of(r))}
     if not facts:
         return
-    most = int(np.clip(_CHECKED // len(facts), *_CHECKED_A_RELATION))
+    most = int(
+        np.clip(
+            context.settings.validation_questions // _QUESTIONS_A_CHECK // len(facts), *_CHECKED_A_RELATION
+        )
+    )
     true = build_index(np.concatenate(list(facts.values())), graph.num_entities, graph.num_relations)
     for end, column in END_COLUMN.items():
         hidden = {}

@@ -77,7 +77,11 @@ def collect(
     promise = whole.of(edge_type).expected_missing(np.arange(size))
     draws = int(
         np.clip(
-            min(_LEAST_DRAWN // len(held.model.relation_models), _ENOUGH_DRAWN),
+            min(
+                min(_LEAST_DRAWN, held.context.settings.validation_questions)
+                // len(held.model.relation_models),
+                _ENOUGH_DRAWN,
+            ),
             count,
             _MOST_DRAWN_A_FACT * count,
         )
