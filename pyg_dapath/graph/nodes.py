@@ -23,6 +23,8 @@ _MIN_PARSED_SHARE = 0.9
 _MAX_DISTINCT_SHARE, _MAX_CATEGORY_LENGTH = 0.75, 50
 _MIN_LIST_SHARE = 0.05
 _SEPARATORS = "|;,"
+# The thousands mark, then the decimal mark.
+_NUMBER_MARKS = (",.", ".,")
 _DATE_FORMATS = ("ISO8601", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
 _SAMPLE_SIZE = 1000
 
@@ -173,8 +175,9 @@ def _read_strings(name: str, cells: pd.Series) -> Column:
     sample = cells.iloc[:: len(cells) // _SAMPLE_SIZE + 1]
     # A leading zero marks a code, such as a postcode.
     is_code = sample.str.match(r"0\d+$").any()
-    if not is_code and pd.to_numeric(sample, errors="coerce").notna().mean() >= _MIN_PARSED_SHARE:
-        return _column("number", pd.to_numeric(cells, errors="coerce").dropna())
+    parsed = {marks: _numbers(sample, marks).notna().mean() for marks in _NUMBER_MARKS}
+    if not is_code and max(parsed.values()) >= _MIN_PARSED_SHARE:
+        return _column("number", _numbers(cells, max(parsed, key=parsed.__getitem__)).dropna())
     parsed = {form: _dates(sample, form).notna().mean() for form in _DATE_FORMATS}
     if not is_code and max(parsed.values()) >= _MIN_PARSED_SHARE:
         return _column("date", _dates(cells, max(parsed, key=parsed.__getitem__)).dropna())
@@ -226,6 +229,13 @@ def _string(cell: object) -> str:
         return "; ".join(map(_string, _as_list(cell)))
     # Beside blanks, pandas turns 7 into 7.0.
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
+
+
+def _numbers(cells: pd.Series, marks: str) -> pd.Series:
+    thousands, decimal = marks
+    is_grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d+)?")
+    plain = cells.mask(is_grouped, cells[is_grouped].str.replace(thousands, ""))
+    return pd.to_numeric(plain.str.replace(decimal, "."), errors="coerce")
 
 
 def _dates(cells: pd.Series, form: str) -> pd.Series:
