@@ -24,7 +24,7 @@ _MAX_DISTINCT_SHARE, _MAX_CATEGORY_LENGTH = 0.75, 50
 _MIN_LIST_SHARE = 0.05
 _SEPARATORS = "|;,"
 # The thousands mark, then the decimal mark.
-_NUMBER_MARKS = (",.", ".,")
+_NUMBER_MARKS = ((",", "."), (".", ","))
 _DATE_FORMATS = ("ISO8601", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
 _SAMPLE_SIZE = 1000
 
@@ -175,9 +175,9 @@ def _read_strings(name: str, cells: pd.Series) -> Column:
     sample = cells.iloc[:: len(cells) // _SAMPLE_SIZE + 1]
     # A leading zero marks a code, such as a postcode.
     is_code = sample.str.match(r"0\d+$").any()
-    parsed = {marks: _numbers(sample, marks).notna().mean() for marks in _NUMBER_MARKS}
-    if not is_code and max(parsed.values()) >= _MIN_PARSED_SHARE:
-        return _column("number", _numbers(cells, max(parsed, key=parsed.__getitem__)).dropna())
+    as_number = {marks: _numbers(sample, marks).notna().mean() for marks in _NUMBER_MARKS}
+    if not is_code and max(as_number.values()) >= _MIN_PARSED_SHARE:
+        return _column("number", _numbers(cells, max(as_number, key=as_number.__getitem__)).dropna())
     parsed = {form: _dates(sample, form).notna().mean() for form in _DATE_FORMATS}
     if not is_code and max(parsed.values()) >= _MIN_PARSED_SHARE:
         return _column("date", _dates(cells, max(parsed, key=parsed.__getitem__)).dropna())
@@ -231,7 +231,7 @@ def _string(cell: object) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
 
 
-def _numbers(cells: pd.Series, marks: str) -> pd.Series:
+def _numbers(cells: pd.Series, marks: tuple[str, str]) -> pd.Series:
     thousands, decimal = marks
     is_grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d+)?")
     plain = cells.mask(is_grouped, cells[is_grouped].str.replace(thousands, ""))

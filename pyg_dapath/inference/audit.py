@@ -45,8 +45,6 @@ class DoubtModel(NamedTuple):
     @torch.no_grad()
     def doubt(self, evidence: Evidence) -> np.ndarray:
         log_ratio = corrected(self.network, evidence).double().numpy()
-        # Nothing can speak against the only fact of an entity.
-        log_ratio = np.where(evidence.is_isolated, log_ratio.clip(max=0), log_ratio)
         return bounded(self.error_rate, log_ratio, self.ceiling)
 
 
@@ -67,7 +65,7 @@ def evidence_against(predictor: Predictor, queries: Queries, answers: np.ndarray
 def find_doubts(
     predictor: Predictor, model: DoubtModel, edges: np.ndarray, confirmed: np.ndarray, k: int, spread: Spread
 ) -> Doubts:
-    """The ``k`` most doubtful of some facts, less any equivalent of a confirmed one."""
+    """The ``k`` most doubtful of some facts, less the unopposed and any equivalent of a confirmed one."""
     keys = [
         merged_keys(each, predictor.graph.merged_type, len(predictor.types.code))
         for each in (edges, confirmed)
@@ -107,7 +105,8 @@ def _unclear(predictor: Predictor, edges: np.ndarray) -> np.ndarray:
 
 def _doubt(shared: tuple[Predictor, DoubtModel], edges: np.ndarray) -> Doubts:
     predictor, model = shared
-    return Doubts(edges, model.doubt(evidence_against(predictor, _hiding(predictor, edges), edges[:, 2])))
+    evidence = evidence_against(predictor, _hiding(predictor, edges), edges[:, 2])
+    return take(Doubts(edges, model.doubt(evidence)), ~evidence.is_unopposed)
 
 
 def _hiding(predictor: Predictor, edges: np.ndarray) -> Queries:

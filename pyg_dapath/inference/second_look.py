@@ -18,7 +18,9 @@ from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.rules.equivalence import PairTable
 
 NUM_FEATURES = 13
-_LOG_SHARE, _LOG_PRIOR, _LOG_DEGREE = 1, 7, 9
+_LOG_SHARE, _LOG_PRIOR, _LOG_DEGREE, _LOG_MEAN_ANSWERS = 1, 7, 9, 10
+# Above this mean number of answers, one does not rule out another.
+_SEVERAL_ANSWERS = 1.5
 # Logs are divided by this, to be of about unit size.
 _FEATURE_SCALE = 4.0
 # Below this log share, one end has simply not seen the fact.
@@ -43,9 +45,11 @@ class Evidence(NamedTuple):
     is_possible: np.ndarray  # [n] whether both ends are candidates
 
     @property
-    def is_isolated(self) -> np.ndarray:
-        """Whether either end has no other edge."""
-        return self.features[:, :, _LOG_DEGREE].min(axis=1) == 0
+    def is_unopposed(self) -> np.ndarray:
+        """Whether nothing can speak against it: one end has no other edge, and the other no rival answer."""
+        is_isolated = self.features[:, :, _LOG_DEGREE] == 0
+        takes_several = _FEATURE_SCALE * self.features[:, :, _LOG_MEAN_ANSWERS] > np.log(_SEVERAL_ANSWERS)
+        return is_isolated.any(axis=1) & (is_isolated | takes_several).all(axis=1)
 
 
 def side_features(
