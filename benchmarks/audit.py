@@ -19,16 +19,16 @@ def facts_of(table):
     return list(zip(table["head"], table["relation"], table["tail"], strict=True))
 
 
-def planted(data):
+def planted(data, seed=0):
     """A wrong fact is a copy of a fact, with the tail of another fact of its relation."""
-    graph, rng = data.graph, np.random.default_rng(0)
+    graph, rng = data.graph, np.random.default_rng(seed)
     wrong = graph.facts[rng.choice(len(graph), len(graph) // 20, replace=False)]
     for relation in np.unique(wrong[:, 1]):
         rows = wrong[:, 1] == relation
         wrong[rows, 2] = rng.choice(graph.facts[graph.facts[:, 1] == relation, 2], rows.sum())
     true = graph.with_facts(np.r_[graph.facts, graph.ids(data.valid + data.test)])
     wrong = np.unique(wrong[~true.contains(wrong) & (wrong[:, 0] != wrong[:, 2])], axis=0)
-    agent = DAPathAgent().fit(graph.with_facts(rng.permutation(np.r_[graph.facts, wrong])))
+    agent = DAPathAgent(seed=seed).fit(graph.with_facts(rng.permutation(np.r_[graph.facts, wrong])))
 
     start = time.process_time()
     agent.audit()
@@ -40,9 +40,9 @@ def planted(data):
     print(f"their mean doubt: {doubt.mean():.3f}; calibration error over ten bins: {error:.3f}")
 
 
-def rounds(data):
+def rounds(data, seed):
     """Both ways refit after each round, and add what was accepted. One only hides what was rejected."""
-    true, first = set(data.valid + data.test), DAPathAgent().fit(data.graph)
+    true, first = set(data.valid + data.test), DAPathAgent(seed=seed).fit(data.graph)
     for learns in (True, False):
         agent, accepted, rejected, found = first, [], [], []
         for done in range(1, ROUNDS + 1):
@@ -50,13 +50,13 @@ def rounds(data):
             found.append(sum(fact in true for fact in offered))
             accepted += [fact for fact in offered if fact in true]
             rejected += [fact for fact in offered if fact not in true]
-            graph = data.graph.updated(add=accepted, reject=rejected)
+            graph = data.graph.updated(accept=accepted, reject=rejected)
             if done < ROUNDS:
                 nothing = graph.facts[:0]
                 taught = (
                     graph if learns else graph.with_facts(graph.facts, rejected=nothing, confirmed=nothing)
                 )
-                agent = DAPathAgent().fit(taught).with_graph(graph)
+                agent = DAPathAgent(seed=seed).fit(taught).with_graph(graph)
         print(
             "learning from" if learns else "hiding",
             f"the rejections: {sum(found)} true facts {found}",
@@ -70,8 +70,9 @@ def main():
     )
     parser.add_argument("data", choices=DATA_SETS)
     parser.add_argument("--rounds", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    (rounds if arguments.rounds else planted)(DATA_SETS[arguments.data]())
+    (rounds if arguments.rounds else planted)(DATA_SETS[arguments.data](), arguments.seed)
 
 
 if __name__ == "__main__":

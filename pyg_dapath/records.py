@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 
 from pyg_dapath.atomic import FilePath, replacing
 
-FORMAT, VERSION = "pyg_dapath", 4
+FORMAT, VERSION = "pyg_dapath", 5
 _FIRST_WITH_CHECKSUM = 3
 
 #: Nested dictionaries of arrays and of values that JSON can hold.

@@ -13,23 +13,23 @@ def edges_of(facts):
     return edges
 
 
-def chains(edges, head, path):
-    """Every walk along the path that never returns to the head, with its probability."""
+def chains(edges, head, path, closed=False):
+    """Every walk along the path, with its probability. Only a ``closed`` one ends at the head."""
     walks = [((head,), 1.0)]
-    for step in path:
+    for hop, step in enumerate(path, 1):
         walks = [
             ((*walk, target), probability / len(edges[walk[-1], step]))
             for walk, probability in walks
             for target in edges[walk[-1], step]
-            if target != head
+            if target != head or (closed and hop == len(path))
         ]
     return walks
 
 
-def reached(edges, head, path):
+def reached(edges, head, path, closed=False):
     """{entity: random-walk probability}."""
     total = defaultdict(float)
-    for walk, probability in chains(edges, head, path):
+    for walk, probability in chains(edges, head, path, closed):
         total[walk[-1]] += probability
     return dict(total)
 

@@ -42,5 +42,5 @@ def test_the_tree_search_stays_on_its_device(method, decoding):
         questions = hiding_queries(PathGraph.of(GRAPH), *PAIRS.numpy().T[[1, 0, 2]])
         list(train_searcher(search, walker, walker, questions, settings, generator))
         tree, leaves = search.answer(search.evaluator(walker, walker, questions))
-        assert tree.steps_to(leaves.node, walker.group_step).is_cpu
+        assert tree.edge_types_to(leaves.node, walker.group_type).is_cpu
     assert all(weight.grad.is_cpu for weight in search.network.parameters())

@@ -133,8 +133,13 @@ class Answer:
     share: float
     #: The chance that the fact is true, given that the graph lacks it. It is the same from either end.
     probability: float
+    #: The same at the 5% and the 95% point of the relation's rate of missing facts.
+    low: float = field(kw_only=True)
+    high: float = field(kw_only=True)
     #: Whether the graph holds the fact. If so, it is scored and explained as if it were hidden.
     known: bool
+    #: Whether it is known to be false. If so, its probability is 0, and it has no paths.
+    rejected: bool = field(default=False, kw_only=True)
     #: The paths that raise the score, the weightiest first, less those that only repeat one before them.
     paths: list[Path] = field(default_factory=list)
     #: The facts that the paths were drawn from.
@@ -151,6 +156,8 @@ class Answer:
     @property
     def reason(self) -> str:
         """The weightiest path, or a sentence that says there is none."""
+        if self.rejected:
+            return "It was rejected."
         if self.paths:
             return str(self.paths[0])
         return f"No path speaks for it: at most it rests on the profile of {self.entity}."
@@ -228,9 +235,8 @@ class Answer:
 
     def __repr__(self) -> str:
         known = ", already known" if self.known else ""
-        title = (
-            f"{' '.join(self.triple)}  (probability {self.probability:.2f}, share {self.share:.2f}{known})"
-        )
+        chance = f"probability {self.probability:.2f}, from {self.low:.2f} to {self.high:.2f}"
+        title = f"{' '.join(self.triple)}  ({chance}; share {self.share:.2f}{known})"
         lines = [
             f"{path.weight:+6.2f}  {path}"
             + (f"  (and {path.chains - 1:,} more like it)" if path.chains > 1 else "")
@@ -261,6 +267,8 @@ class Answers(list[Answer]):
             "relation",
             "tail",
             "probability",
+            "low",
+            "high",
             "share",
             "score",
             "known",
@@ -273,15 +281,12 @@ class Answers(list[Answer]):
         return "\n".join(f"{place}. {answer}" for place, answer in enumerate(self, 1)) or "No answers."
 
     def _repr_html_(self) -> str:
-        table = self.to_pandas()[["entity", "probability", "share", "reason"]]
+        table = self.to_pandas()[["entity", "probability", "low", "high", "share", "reason"]]
         with pd.option_context("display.max_colwidth", None):
             return table.to_html(index=False, float_format="{:.2f}".format)
 
 
 def suggested_answers(table: pd.DataFrame) -> Answers:
     """The rows of :meth:`~pyg_dapath.DAPathAgent.suggest` as answers."""
-    columns = ["head", "relation", "tail", "score", "share", "probability", "paths"]
-    return Answers(
-        Answer(head, relation, tail, "tail", score, share, probability, False, paths)
-        for head, relation, tail, score, share, probability, paths in table[columns].itertuples(index=False)
-    )
+    rows = table.drop(columns="reason").to_dict("records")
+    return Answers(Answer(**row, side="tail", known=False) for row in rows)  # type: ignore[arg-type]

@@ -14,36 +14,37 @@ from torch import Tensor
 
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.doubts import doubts_table
-from pyg_dapath.agents.inputs import Examples, Queries, listed_names, parse_queries, whole_number
+from pyg_dapath.agents.inputs import Examples, QueryRows, listed_names, parse_queries, whole_number
 from pyg_dapath.agents.model_file import Saved, write_model
 from pyg_dapath.agents.moving import move_links, warn_of_unknown
+from pyg_dapath.agents.ordering import NameOrder
 from pyg_dapath.agents.progress import progress_bars, working
 from pyg_dapath.agents.settings import settings_of
 from pyg_dapath.agents.supervision import supervise, usable_links
-from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rules_table
+from pyg_dapath.agents.tables import answers_to, facts_table, quality_table, rates_table, rules_table
 from pyg_dapath.agents.vocabulary import Vocabulary, of_types
 from pyg_dapath.arrays import places
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.checks import checked_device
 from pyg_dapath.cluster import spread_over
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph
-from pyg_dapath.graph.directions import Side, as_edges, edges_from, is_inverse, opposite, relation_of
+from pyg_dapath.graph.directions import Side, as_edges, edges_from, opposite, relation_of
 from pyg_dapath.inference.asking import best, judge, rank_entities, rank_relations, score_all
-from pyg_dapath.inference.audit import DoubtModel, find_doubts
+from pyg_dapath.inference.audit import find_doubts
 from pyg_dapath.inference.explain import Narrowing
 from pyg_dapath.inference.model import EntityTypes, Event, Model
 from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.inference.suggest import Request, find_suggestions
+from pyg_dapath.inference.verdicts import predictor_on
 from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.parallel import entry_point
 from pyg_dapath.rules.links import Links
-from pyg_dapath.rules.path_graph import PathGraph, settled_facts
+from pyg_dapath.rules.path_graph import PathGraph
 from pyg_dapath.training.checkpoint import Checkpoint
 from pyg_dapath.training.context import Callback
-from pyg_dapath.training.doubt import train_doubt
 from pyg_dapath.training.embeddings import Embeddings
 from pyg_dapath.training.fit import fit
-from pyg_dapath.training.settings import SharedSettings
+from pyg_dapath.training.settings import SharedSettings, Shares
 from pyg_dapath.training.walks import PathFinder
 
 if TYPE_CHECKING:
@@ -61,7 +62,6 @@ class Agent(ABC):
     #: The agent's name in model files and on the command line.
     kind: ClassVar[str]
     _fitted: tuple[Predictor, Vocabulary] | None = None
-    _doubt: tuple[Vocabulary, DoubtModel] | None = None  # trained by the first audit of a graph
     _checkpoint = Checkpoint(None, ())
 
     def __init__(
@@ -110,27 +110,24 @@ class Agent(ABC):
                 until the model is saved.
             cluster: The address of a Ray cluster, such as ``"auto"``, to share the relations among.
         """
-        graph, supervision = supervise(as_graph(graph), relations, valid, examples)
-        vectors = None if embeddings is None else Embeddings.of(embeddings, graph)
-        inputs = [
-            self.settings,
-            self.seed,
-            self.device,
-            graph.relations,
-            graph.num_entities,
-            graph.entity_types,
-        ]
-        links = usable_links(graph)
+        given, supervision = supervise(as_graph(graph), relations, valid, examples)
+        self.settings.stated_shares(given.relations)  # refuses an unknown relation before the work
+        order = NameOrder.of(given)
+        ordered = order.graph(given)
+        supervision = order.supervision(supervision)
+        vectors = None if embeddings is None else order.embeddings(Embeddings.of(embeddings, given))
+        find_paths = self._path_finder(vectors)
+        links = usable_links(ordered)
+        inputs = [self.settings, self.seed, self.device, *supervision]
         inputs += [
-            graph.facts,
-            graph.rejected_facts,
-            links.types,
-            len(links.values),
-            links.edges,
-            *supervision,
-            *(x.cpu().numpy() for x in vectors or ()),
+            ordered.relations,
+            ordered.num_entities,
+            ordered.entity_types,
+            ordered.facts,
+            ordered.rejected_facts,
         ]
-        find_paths, pieces = self._path_finder(vectors), Checkpoint(checkpoint, inputs)
+        inputs += [links.types, len(links.values), links.edges, *(x.cpu().numpy() for x in vectors or ())]
+        pieces = Checkpoint(checkpoint, inputs)
         with (
             spread_over(cluster) as spread,
             progress_bars(progress) as draw,
@@ -143,21 +140,29 @@ class Agent(ABC):
                 if callback is not None:
                     callback(dict(event))
 
-            how: dict[str, Any] = {
-                "seed": self.seed,
-                "device": self.device,
-                "checkpoint": pieces,
-                "spread": spread,
-            }
-            predictor = fit(graph, links, supervision, find_paths, self.settings, **how, callback=report)
-        self._fitted, self._checkpoint = (predictor, Vocabulary(predictor.model, graph, links)), pieces
+            model = fit(
+                ordered,
+                links,
+                supervision,
+                find_paths,
+                self.settings,
+                seed=self.seed,
+                device=self.device,
+                checkpoint=pieces,
+                spread=spread,
+                callback=report,
+            )
+        del ordered  # or two indices of a large graph would be held at once
+        self._attach(model, given, order.restored(links))
+        self._checkpoint = pieces
         return self
 
     def _attach(self, model: Model, graph: KnowledgeGraph, links: Links) -> None:
         names = Vocabulary(model, graph, links)
         own = names.renumbered()
-        paths, types = PathGraph.of(own, model.merged_type, links), EntityTypes.of(graph, model.entity_types)
-        self._fitted = Predictor(model, paths, types, self.settings, settled_facts(own, paths)), names
+        paths = PathGraph.of(own, model.merged_type, links)
+        types = EntityTypes.of(graph, model.entity_types)
+        self._fitted = predictor_on(model, own, paths, types, self.settings), names
 
     def _require_fit(self) -> tuple[Predictor, Vocabulary]:
         if self._fitted is None:
@@ -179,19 +184,37 @@ class Agent(ABC):
 
     @settings.setter
     def settings(self, settings: SharedSettings) -> None:
-        self._settings = settings
         if self._fitted is not None:
             old, names = self._fitted
-            self._fitted = Predictor(old.model, old.graph, old.types, settings, old.settled), names
+            settings.stated_shares(old.model.relations)  # refuses an unknown relation
+            self._fitted = (
+                Predictor(old.model, old.graph, old.types, settings, old.settled, old.verdicts),
+                names,
+            )
+        self._settings = settings
 
     @property
-    def missing_share(self) -> float | None:
-        """The share of all true facts that the graph lacks, or ``None`` for what was learned. Settable."""
+    def missing_share(self) -> Shares:
+        """Your own figure for the share of true facts that the graph lacks: a number, or one by relation."""
         return self.settings.missing_share
 
     @missing_share.setter
-    def missing_share(self, share: float | None) -> None:
+    def missing_share(self, share: Shares) -> None:
         self.settings = replace(self.settings, missing_share=share)
+
+    @property
+    def error_share(self) -> Shares:
+        """Your own figure for the share of the graph's facts that are wrong. Both can be set at any time."""
+        return self.settings.error_share
+
+    @error_share.setter
+    def error_share(self, share: Shares) -> None:
+        self.settings = replace(self.settings, error_share=share)
+
+    @property
+    def rates(self) -> pd.DataFrame:
+        """For each relation, the shares missing and wrong, their ranges, and what each rests on."""
+        return rates_table(self._predictor).loc[self.relations]
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -200,14 +223,15 @@ class Agent(ABC):
 
     @property
     def relations(self) -> list[str]:
-        """The relations that were learned."""
+        """The relations that were learned, in the graph's order."""
         model = self._predictor.model
-        return [model.relations[relation_of(each)] for each in model.relation_models if not is_inverse(each)]
+        learned = np.flatnonzero(model.rate_group >= 0)
+        return [model.relations[each] for each in learned[np.argsort(self._names.places[learned])]]
 
     @property
     def quality(self) -> pd.DataFrame:
         """For each relation, its filtered MRR on held-out facts, beside that of two simple methods."""
-        return quality_table(self._predictor.model)
+        return quality_table(self._predictor.model).loc[self.relations]
 
     @property
     def history(self) -> list[Event]:
@@ -294,7 +318,7 @@ class Agent(ABC):
     @entry_point
     def predict_many(
         self,
-        queries: Queries,
+        queries: QueryRows,
         k: int = 10,
         paths: bool = False,
         *,
@@ -307,7 +331,7 @@ class Agent(ABC):
         dictionary or a table's row with those names. The ``query`` column counts them from 0.
 
         A probability takes a question from the answer's end too. For a large ``k``, ``probabilities=False``
-        is many times quicker, and leaves that column out.
+        is many times quicker, and leaves that column and its range out.
         """
         asked, k = parse_queries(queries, self.graph), whole_number(k, "k")
         type_of = lru_cache(None, typed=True)(self._names.edge_type)
@@ -318,7 +342,7 @@ class Agent(ABC):
         edges = edges_from(starts[found.query], edge_types[found.query], found.entity)
         table = facts_table(self._predictor, self._names, edges, found, paths)
         if not probabilities:
-            del table["probability"]
+            table = table.drop(columns=["probability", "low", "high"])
         table.insert(0, "query", found.query)
         table.insert(1, "rank", 1 + places(found.query))
         table.insert(2, "entity", self._names.entity_names.take(found.entity))
@@ -349,13 +373,13 @@ class Agent(ABC):
         predictor, names = self._require_fit()
         masks = [mask for mask in (names.mask(tails), of_types(self.graph, types)) if mask is not None]
         ends = names.mask(heads), np.all(masks, axis=0) if masks else None
-        confirmed = as_edges(names.renumbered().confirmed_facts)
+        confirmed = as_edges(names.renumbered_facts(self.graph.confirmed_facts))
         request = Request(
             self._edge_types(relations), *ends, whole_number(k, "k"), min_probability or 0.0, confirmed
         )
         with working("suggestions", cluster) as spread:
-            edges, probability = find_suggestions(predictor, request, spread)
-        found = judge(predictor, edges, probabilities=False)._replace(probability=probability)
+            edges, log_ratio, _ = find_suggestions(predictor, request, spread)
+        found = judge(predictor, edges, probabilities=False)._replace(log_ratio=log_ratio)
         return facts_table(predictor, names, edges, found, paths=True)
 
     @entry_point
@@ -369,7 +393,18 @@ class Agent(ABC):
             found = judge(self._predictor, edges, spread, shares=False)
         table = facts_table(self._predictor, self._names, edges, found, reasons)
         table["known"] = has_edge(self._predictor.graph.original, *edges.T)
-        return table[["head", "relation", "tail", "probability", "known", *["reason", "paths"] * reasons]]
+        return table[
+            [
+                "head",
+                "relation",
+                "tail",
+                "probability",
+                "low",
+                "high",
+                "known",
+                *["reason", "paths"] * reasons,
+            ]
+        ]
 
     def _edge_types(self, relations: Iterable[object] | None) -> list[int]:
         return sorted(
@@ -393,18 +428,14 @@ class Agent(ABC):
         wanted = both_ways if relations is None and both_ways else self._edge_types(relations)
         for edge_type in wanted:
             names.edge_type(names.relations[relation_of(edge_type)], "head")
-        graph = names.renumbered()
-        edges, confirmed = as_edges(graph.facts), as_edges(graph.confirmed_facts)
-        with working("facts", cluster) as spread, torch.inference_mode(False), torch.enable_grad():
-            if self._doubt is None or self._doubt[0] is not names:
-                self._doubt = (
-                    names,
-                    train_doubt(predictor, edges[np.isin(edges[:, 1], both_ways)], self.seed, spread),
-                )
-            found = find_doubts(
-                predictor, self._doubt[1], edges[np.isin(edges[:, 1], wanted)], confirmed, k, spread
-            )
-        return doubts_table(predictor, names, *found)
+        confirmed = as_edges(names.renumbered_facts(self.graph.confirmed_facts))
+        edges = as_edges(names.renumbered_facts(self.graph.facts))
+        edges = edges[np.isin(edges[:, 1], wanted)]
+        # Of a fact and its mirror, that of the graph's earlier relation is listed.
+        edges = edges[np.argsort(names.places[relation_of(edges[:, 1])], kind="stable")]
+        with working("facts", cluster) as spread:
+            found = find_doubts(predictor, edges, confirmed, k, spread)
+        return doubts_table(predictor, names, found)
 
     @entry_point
     def rules(self, relation: object, side: Side = "tail", *, examples: int = 0) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from pyg_dapath.agents.answers import Path
 from pyg_dapath.agents.vocabulary import Vocabulary
 from pyg_dapath.inference.audit import make_case
 from pyg_dapath.inference.predictor import Predictor
+from pyg_dapath.inference.rounds import Found
 from pyg_dapath.kernels.cycles import CIRCLE, MUTUAL
 from pyg_dapath.parallel import parallel_map
 
@@ -27,16 +28,18 @@ class Relation(NamedTuple):
 Piece = str | Entity | Relation | Path
 
 
-def doubts_table(
-    predictor: Predictor, names: Vocabulary, edges: np.ndarray, doubt: np.ndarray
-) -> pd.DataFrame:
+def doubts_table(predictor: Predictor, names: Vocabulary, found: Found) -> pd.DataFrame:
     def row(edge: np.ndarray) -> tuple:
         case, (head, relation, tail) = make_case(predictor, edge), names.triple(edge)
         said: list[Piece] = ["No path supports it."]
         if case.support is not None:
             said = ["Its best support is only ", names.path(case.support), "."]
         if case.cycle:
-            said += [" It makes ", Relation(relation), f" {_CYCLES[case.cycle]}, which no other fact does."]
+            said += [
+                " It makes ",
+                Relation(relation),
+                f" {_CYCLES[case.cycle]}, which hardly any other fact does.",
+            ]
         for entity, is_second in zip((head, tail), case.is_second, strict=True):
             if is_second:
                 said += [" ", Entity(entity), " has another such fact, and nearly all have just one."]
@@ -48,8 +51,11 @@ def doubts_table(
         return head, relation, tail, sentence(said, {}), alternative, paths, said
 
     columns = ["head", "relation", "tail", "reason", "alternative", "paths", "case"]
-    table = pd.DataFrame(list(parallel_map(row, list(edges))), columns=columns, dtype=object)
-    table.insert(3, "doubt", doubt)
+    table = pd.DataFrame(list(parallel_map(row, list(found.edges))), columns=columns, dtype=object)
+    chance = predictor.doubt(found.edges, found.log_ratio)
+    table.insert(3, "doubt", chance.mean)
+    table.insert(4, "low", chance.low)
+    table.insert(5, "high", chance.high)
     return table
 
 

@@ -15,7 +15,13 @@ from pyg_dapath.agents.progress import working
 from pyg_dapath.agents.supervision import refuse_known
 from pyg_dapath.agents.vocabulary import of_types
 from pyg_dapath.arrays import slices
-from pyg_dapath.evaluation import CandidateEvaluation, Evaluation, Side, evaluate_candidates, evaluate_ranking
+from pyg_dapath.evaluation import (
+    CandidateEvaluation,
+    Evaluation,
+    Sides,
+    evaluate_candidates,
+    evaluate_ranking,
+)
 from pyg_dapath.graph import Facts, KnowledgeGraph, as_graph, directions
 from pyg_dapath.graph.directions import as_facts, edge_type_of
 from pyg_dapath.graph.knowledge_graph import name_table
@@ -37,7 +43,7 @@ def evaluate(
     test: Facts | Examples,
     known: Facts | list[Facts] | None = None,
     *,
-    side: Side = "both",
+    side: Sides = "both",
     types: Iterable[object] | None = None,
     graph: KnowledgeGraph | None = None,
     cluster: str | None = None,
@@ -105,7 +111,7 @@ class _AgentScorer:
     def score(self, facts: np.ndarray) -> np.ndarray:
         return self.agent.score(torch.from_numpy(facts)).numpy()
 
-    def ranking(self, facts: np.ndarray, side: Side) -> Ranking:
+    def ranking(self, facts: np.ndarray, side: Sides) -> Ranking:
         edge_types = {
             edge_type_of(relation, end == "head"): self.agent._names.edge_type(
                 self.graph.relations[relation], end

@@ -11,7 +11,7 @@ from torch import Tensor
 from pyg_dapath.graph import EXAMPLES, QUERIES, Facts, KnowledgeGraph, Table, queries_of
 from pyg_dapath.graph.fact_rows import fact_table, frame_rows, is_pyg
 
-Queries: TypeAlias = Iterable[Sequence[object] | Mapping[str, object]] | pd.DataFrame
+QueryRows: TypeAlias = Iterable[Sequence[object] | Mapping[str, object]] | pd.DataFrame
 #: (head, relation, tail, label) rows of names, or an ``[n, 4]`` tensor of ids and labels.
 Examples: TypeAlias = Iterable[Sequence[object]] | pd.DataFrame | Tensor
 
@@ -30,7 +30,7 @@ def listed_names(names: Any) -> list[object]:
 
 
 def parse_queries(
-    queries: Queries, graph: KnowledgeGraph | None = None
+    queries: QueryRows, graph: KnowledgeGraph | None = None
 ) -> list[tuple[object, object, Literal["head", "tail"]]]:
     """Each question's entity, its relation, and the side that it asks for."""
     if isinstance(queries, pd.DataFrame):

@@ -11,6 +11,7 @@ from pyg_dapath.agents.mwalk import MWalkAgent
 from pyg_dapath.atomic import FilePath
 from pyg_dapath.checks import checked_device
 from pyg_dapath.parallel import entry_point
+from pyg_dapath.training.fact_model import refit_fact_model
 
 AGENTS: dict[str, type[Agent]] = {agent.kind: agent for agent in (DAPathAgent, MWalkAgent)}
 
@@ -21,4 +22,7 @@ def load(path: FilePath, device: torch.device | str | None = None) -> Agent:
     saved = read_model(path, checked_device(device))
     agent = AGENTS[saved.kind](saved.preset, saved.seed, device, **asdict(saved.settings))
     agent._attach(saved.model, saved.graph, saved.links)
+    if not saved.has_fact_model:
+        model = refit_fact_model(agent._predictor, agent._names.renumbered(), saved.links, saved.seed)
+        agent._attach(model, saved.graph, saved.links)
     return agent

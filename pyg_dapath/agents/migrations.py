@@ -4,9 +4,13 @@ import numpy as np
 
 from pyg_dapath.records import Record
 
+_DROPPED_SETTINGS = ("episodes_per_fact", "update_episodes", "learning_rate")
+
 
 def migrated(record: Record, version: int) -> Record:
-    for migrate in (_from_version_1, _from_version_2, _from_version_3)[max(version, 1) - 1 :]:
+    for migrate in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[
+        max(version, 1) - 1 :
+    ]:
         migrate(record)
     return record
 
@@ -36,7 +40,6 @@ def _from_version_2(record: Record) -> None:
         "entity_types": sorted(set(record["graph"]["entity_types"] or ()) - {""}),
         "merged_type": model["merged"],
         "search": model["searcher"],
-        "missingness": model["demand"],
         "relation_models": model["skills"],
     }
     for skill in model["skills"]:
@@ -54,12 +57,8 @@ def _from_version_2(record: Record) -> None:
 
 
 def _from_version_3(record: Record) -> None:
-    """Its scorers were twice as wide. Each is exactly the mean of two narrow ones. No neighbours voted."""
+    """Its scorers were twice as wide. Each is exactly the mean of two narrow ones."""
     record["settings"]["neighbours"] = 0
-    if (look := record["model"]["second_look"]) is not None:
-        weights = look["reranker"]
-        for key, axis, ends in (("linear", 0, [13]), ("own_linear", 1, [13]), ("first", 0, [13, 26])):
-            weights[key] = np.insert(weights[key], np.repeat(ends, 2), 0, axis)
     for model in record["model"]["relation_models"]:
         members = model["rules"].get("members", [model["rules"]])
         if "readout" in members[0].get("scorer", ()):
@@ -77,3 +76,18 @@ def _half(scorer: Record, lanes: slice) -> Record:
         "readout": readout
     }
     return {key: table[..., lanes].copy() for key, table in tables.items()} | {"bias": scorer["bias"]}
+
+
+def _from_version_4(record: Record) -> None:
+    """It had no fact model, no closed walks and more settings. It did not tell verdicts from added facts."""
+    model, settings = record["model"], record["settings"]
+    model["fact_model"] = None
+    record["graph"]["reviewed"] = np.empty((0, 4), np.int32)
+    settings["merge_equivalent"] = settings.pop("merge_twins")
+    if model["second_look"] is None:
+        settings["shortlist"] = 0
+    for name in _DROPPED_SETTINGS:
+        settings.pop(name, None)
+    for rules in (each["rules"] for each in model["relation_models"]):
+        for member in rules.get("members", [rules]):
+            member["closed_walks"] = False

@@ -27,6 +27,7 @@ class Saved(NamedTuple):
     graph: KnowledgeGraph
     links: Links
     model: Model
+    has_fact_model: bool = True  # older files have none
 
 
 def write_model(path: FilePath, saved: Saved) -> None:
@@ -56,6 +57,7 @@ def read_model(path: FilePath, device: torch.device) -> Saved:
             graph,
             _links_of(record["links"], model, graph),
             model,
+            record["model"]["fact_model"] is not None,
         )
     except (LookupError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise ModelFileError(f"{path} is damaged or is not a whole model ({error}).") from error
@@ -70,6 +72,7 @@ def _graph_record(graph: KnowledgeGraph) -> Record:
         "nodes": None if graph.nodes is None else graph.nodes.to_record(),
         "rejected": graph.rejected_facts.astype(np.int32),
         "confirmed": graph.confirmed_facts.astype(np.int32),
+        "reviewed": graph.reviewed.astype(np.int32),
     }
 
 
@@ -85,6 +88,7 @@ def _graph_of(record: Record) -> KnowledgeGraph:
         nodes=None if record["nodes"] is None else NodeTable.from_record(record["nodes"]),
         rejected_facts=record["rejected"],
         confirmed_facts=record["confirmed"],
+        reviewed=record["reviewed"],
     )
 
 

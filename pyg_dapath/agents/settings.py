@@ -61,8 +61,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thorough": _THOROUGH,
     "paper": PAPER_WALKS
     | {
-        "merge_twins": False,
+        "merge_equivalent": False,
         "holdout": 0.0,
+        "shortlist": 0,
         "max_hops": 0,
         "work_budget": 2_000_000,
         "probability_floor": 1e-6,

@@ -2,14 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.vocabulary import Vocabulary
 from pyg_dapath.arrays import split_by, take
-from pyg_dapath.graph.directions import as_facts, edge_type_of, relation_of, side_of
+from pyg_dapath.graph.directions import as_facts, edge_type_of, edges_from, relation_of, side_of
 from pyg_dapath.inference.explain import ANY_PATH, Narrowing, find_reasons, rule_examples
 from pyg_dapath.inference.model import Model
 from pyg_dapath.inference.predictor import Predictions, Predictor
+from pyg_dapath.inference.rates import Grounds
 from pyg_dapath.kernels.lookup import has_edge
 from pyg_dapath.parallel import parallel_map
 
@@ -26,23 +28,26 @@ def answers_to(
     narrowing: Narrowing = ANY_PATH,
 ) -> Answers:
     """The predictions for one question, with their paths."""
-    known = has_edge(predictor.graph.original, np.array(start), edge_type, found.entity)
-    reasons = find_reasons(predictor, edge_type, start, found, max_paths, narrowing)
-    entities, side = names.graph.entities, side_of(edge_type)
+    edges = edges_from(start, edge_type, found.entity)
+    is_known = has_edge(predictor.graph.original, *edges.T)
+    is_rejected = has_edge(predictor.settled, *edges.T) & ~is_known
+    chance = predictor.probability(edges, found.log_ratio)
+    reasons = find_reasons(predictor, edge_type, start, take(found, ~is_rejected), max_paths, narrowing)
     return Answers(
         Answer(
-            entities[head],
-            names.relations[relation],
-            entities[tail],
-            side,
-            float(found.score[i]),
-            float(found.share[i]),
-            float(found.probability[i]),
-            bool(known[i]),
-            list(map(names.path, reasons[tail if side == "tail" else head])),
-            names.graph,
+            *names.triple(edge),
+            side=side_of(edge_type),
+            score=float(found.score[i]),
+            share=float(found.share[i]),
+            probability=float(chance.mean[i]),
+            low=float(chance.low[i]),
+            high=float(chance.high[i]),
+            known=bool(is_known[i]),
+            rejected=bool(is_rejected[i]),
+            paths=list(map(names.path, reasons.get(edge[2], []))),
+            graph=names.graph,
         )
-        for i, (head, relation, tail) in enumerate(as_facts(start, edge_type, found.entity).tolist())
+        for i, edge in enumerate(edges)
     )
 
 
@@ -54,12 +59,16 @@ def facts_table(
     paths: bool,
 ) -> pd.DataFrame:
     """A row for each prediction, whose edge leads from its question's entity to its answer."""
-    (starts, edge_types, _), (head, relation, tail) = edges.T, as_facts(*edges.T).T
+    starts, edge_types, _ = edges.T
+    head, relation, tail = as_facts(*edges.T).T
+    chance = predictor.probability(edges, found.log_ratio)
     columns = {
         "head": names.entity_names.take(head),
         "relation": pd.Index(list(names.relations)).take(relation),
         "tail": names.entity_names.take(tail),
-        "probability": found.probability,
+        "probability": chance.mean,
+        "low": chance.low,
+        "high": chance.high,
         "share": found.share,
         "score": found.score,
     }
@@ -103,6 +112,35 @@ def rules_table(predictor: Predictor, names: Vocabulary, edge_type: int, example
         shown_on = [reason and names.path(reason) for reason in found] + [None] * (len(table) - len(found))
         table["example"] = pd.Series(shown_on, table.index, object)
     return table.reset_index(drop=True)
+
+
+def rates_table(predictor: Predictor) -> pd.DataFrame:
+    model = predictor.model
+    learned = np.flatnonzero(model.rate_group >= 0)
+    columns: dict[str, object] = {}
+    for name, rates, share_of in (
+        ("missing", predictor.rates.missing, expit),
+        ("wrong", predictor.rates.wrong, np.exp),
+    ):
+        group = rates.group[learned]
+        columns[name] = share_of(rates.log_median[group])
+        columns[f"{name}_low"] = share_of(rates.log_low[group])
+        columns[f"{name}_high"] = share_of(rates.log_high[group])
+        columns[f"{name}_rests_on"] = [_in_words(take(rates.grounds, each)) for each in group]
+    return pd.DataFrame(columns, pd.Index(model.relations, name="relation").take(learned))
+
+
+def _in_words(grounds: Grounds) -> str:
+    verdicts = f"{grounds.verdicts:,} verdict{'s' * int(grounds.verdicts != 1)}"
+    if grounds.is_stated:
+        return "your figure" + f", {verdicts}" * bool(grounds.verdicts)
+    sources = {
+        "the graph": grounds.is_bounded,
+        "other relations": not grounds.is_bounded,
+        "validation facts": grounds.has_valid,
+        verdicts: grounds.verdicts,
+    }
+    return ", ".join(name for name, counts in sources.items() if counts)
 
 
 def quality_table(model: Model) -> pd.DataFrame:

@@ -40,11 +40,7 @@ class Vocabulary:
         graph = self.graph
         if graph.relations == self.relations:
             return graph
-        number = self.relations.find(graph.relations)
-
-        def own(facts: np.ndarray) -> np.ndarray:
-            return np.column_stack([facts[:, 0], number[facts[:, 1]], facts[:, 2]])[number[facts[:, 1]] >= 0]
-
+        own = self.renumbered_facts
         facts = torch.from_numpy(own(graph.facts))
         names = graph.entities, self.relations, graph.entity_types
         return KnowledgeGraph(
@@ -53,7 +49,19 @@ class Vocabulary:
             *names,
             rejected_facts=own(graph.rejected_facts),
             confirmed_facts=own(graph.confirmed_facts),
+            reviewed=own(graph.reviewed),
         )
+
+    def renumbered_facts(self, facts: np.ndarray) -> np.ndarray:
+        """Those of some rows of the graph's ids."""
+        relation = self.relations.find(self.graph.relations)[facts[:, 1]]
+        return np.column_stack([facts[:, 0], relation, facts[:, 2:]])[relation >= 0]
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Where each of the model's relations stands among the graph's. Those that it lacks come last."""
+        place = self.graph.relations.find(self.relations)
+        return np.where(place < 0, self.graph.num_relations + np.arange(len(place)), place)
 
     @cached_property
     def entity_names(self) -> pd.Index:

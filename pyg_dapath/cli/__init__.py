@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from pyg_dapath.cli.ask import explain, predict, suggest
-from pyg_dapath.cli.assess import evaluate, report, rules
+from pyg_dapath.cli.assess import evaluate, rates, report, rules
 from pyg_dapath.cli.benchmark import benchmark
 from pyg_dapath.cli.command import command
 from pyg_dapath.cli.demo import demo
@@ -36,6 +36,7 @@ for _function in (
     predict,
     explain,
     rules,
+    rates,
     evaluate,
     benchmark,
 ):

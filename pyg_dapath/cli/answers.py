@@ -1,6 +1,7 @@
 """Answers, checked facts and doubts on standard output, with their evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
@@ -10,15 +11,18 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from pyg_dapath.agents import Answer, Path
+from pyg_dapath.cli.messages import say
 from pyg_dapath.cli.options import Format
 from pyg_dapath.cli.output import plain_table, print_csv, print_json, show
-from pyg_dapath.report.text import chains_note, printable
+from pyg_dapath.report.text import chains_note, chance_text, is_wide, printable
 
 Labels = Mapping[str, str]
 
 _FACT = ["head", "relation", "tail"]
 _NAMED = ["entity", *_FACT]
 _ALTERNATIVE = [f"alternative_{role}" for role in _FACT]
+_MISSING = "how much it lacks", "--missing-share"
+_WRONG = "how much of it is wrong", "--error-share"
 
 
 def print_answers(
@@ -33,7 +37,7 @@ def print_answers(
     before = [{name: column[row] for name, column in leading.items()} for row in range(len(answers))]
     if format.json or format.csv:
         rows = [first | answer_record(answer, labels) for first, answer in zip(before, answers, strict=True)]
-        columns = [*leading, *_NAMED, "probability", "share", "score", "known", "reason"]
+        columns = [*leading, *_NAMED, "probability", "low", "high", "share", "score", "known", "reason"]
         _print_records(rows, columns, _NAMED, labels, format)
         return
     shown = []
@@ -42,10 +46,12 @@ def print_answers(
         why = (
             _paths(answer.paths, labels, chains) if answer.paths else _note(answer.with_labels(labels).reason)
         )
-        shown.append([*map(str, first.values()), f"{answer.probability:.2f}", Group(fact, why)])
+        chance = _chance(answer.probability, answer.low, answer.high)
+        shown.append([*map(str, first.values()), chance, Group(fact, why)])
     _show_facts(
         [*leading, "probability"], "fact, then the weight of each path behind it", shown, "No answers."
     )
+    _explain_ranges(((answer.low, answer.high) for answer in answers), *_MISSING)
 
 
 def print_checks(table: pd.DataFrame, labels: Labels, format: Format) -> None:
@@ -57,25 +63,37 @@ def print_checks(table: pd.DataFrame, labels: Labels, format: Format) -> None:
     for row in rows:
         fact = _fact([row[role] for role in _FACT], labels, known=row["known"])
         why = [_note(row["reason"])] if "reason" in row else []
-        shown.append([f"{row['probability']:.2f}", Group(fact, *why)])
+        shown.append([_chance(row["probability"], row["low"], row["high"]), Group(fact, *why)])
     _show_facts(["probability"], "fact", shown, "No facts.")
+    _explain_ranges(zip(table["low"], table["high"], strict=True), *_MISSING)
 
 
 def print_doubts(table: pd.DataFrame, labels: Labels, format: Format) -> None:
-    rows = table[[*_FACT, "doubt", "reason", "alternative", "paths"]].to_dict("records")
+    rows = table[[*_FACT, "doubt", "low", "high", "reason", "alternative", "paths"]].to_dict("records")
     if format.json or format.csv:
         for row in rows:
             row["paths"] = [_path_record(path, labels, 1) for path in row["paths"]]
             if format.csv:
                 row.update(zip(_ALTERNATIVE, row["alternative"] or [None] * 3, strict=True))
         named = _FACT + _ALTERNATIVE * format.csv
-        _print_records(rows, [*_FACT, "doubt", "reason", *_ALTERNATIVE], named, labels, format)
+        _print_records(rows, [*_FACT, "doubt", "low", "high", "reason", *_ALTERNATIVE], named, labels, format)
         return
-    shown = [
-        [f"{row['doubt']:.2f}", Group(_fact([row[role] for role in _FACT], labels), _note(row["reason"]))]
-        for row in rows
-    ]
+    shown = []
+    for row in rows:
+        fact = _fact([row[role] for role in _FACT], labels)
+        shown.append([_chance(row["doubt"], row["low"], row["high"]), Group(fact, _note(row["reason"]))])
     _show_facts(["doubt"], "fact, then the evidence against it", shown, "No fact is in doubt.")
+    _explain_ranges(zip(table["low"], table["high"], strict=True), *_WRONG)
+
+
+def _chance(chance: float, low: float, high: float) -> str:
+    return chance_text(chance, low, high).replace(" (", "\n(")
+
+
+def _explain_ranges(ranges: Iterable[tuple[float, float]], unknown: str, option: str) -> None:
+    if any(starmap(is_wide, ranges)):
+        say(f"A range stands where the graph cannot show {unknown}.")
+        say(f"To narrow it, give some 30 verdicts with dapath review, or your own figure with {option}.")
 
 
 def answer_record(answer: Answer, labels: Labels, chains: int = 1) -> dict[str, object]:

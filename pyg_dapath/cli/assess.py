@@ -1,4 +1,4 @@
-"""The commands that look a model over: rules, evaluate and report."""
+"""The commands that look a model over: rules, rates, evaluate and report."""
 
 import math
 import shlex
@@ -68,6 +68,21 @@ def rules(
         table["relation"] = [opened.labels.get(name, name) for name in table["relation"]]
     steps = [[step._asdict() for step in steps] for steps in table.pop("steps")]
     print_table(table.assign(steps=pd.Series(steps, table.index, object)) if format.json else table, format)
+
+
+def rates(model: ModelFile, *, answering: Answering, format: Format, reading: Reading) -> None:
+    """Show how much of each relation is missing and wrong, and what that rests on."""
+    from pyg_dapath.cli.model import OpenModel
+    from pyg_dapath.cli.output import print_table
+
+    opened = OpenModel(model, answering, reading)
+    table = opened.agent.rates.reset_index()
+    if not (format.json or format.csv):
+        table["relation"] = [opened.labels.get(name, name) for name in table["relation"]]
+        for kind in ("missing", "wrong"):
+            ranges = zip(table.pop(f"{kind}_low"), table.pop(f"{kind}_high"), strict=True)
+            table[kind] = [f"{low:.1%} to {high:.1%}" for low, high in ranges]
+    print_table(table, format)
 
 
 def evaluate(

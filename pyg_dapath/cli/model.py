@@ -21,13 +21,15 @@ class OpenModel:
         own, graph, labels = self.agent.graph, answering.graph, answering.labels
         #: The files that an output must not replace.
         self.inputs = [model, graph, labels, *(reading.nodes or [])]
-        if answering.missing_share is not None:
-            self.agent.missing_share = answering.missing_share
         if graph is not None or reading.nodes:
             with advice_as_flags():
                 self.agent = self.agent.with_graph(_chosen_graph(own, graph, reading))
         given = {} if labels is None else labels_of(read_rows(labels, LABELS, reading))
         self.labels = own.labels | self.agent.graph.labels | given
+        if answering.missing_share:
+            self.agent.missing_share = self._shares(answering.missing_share, "--missing-share")
+        if answering.error_share:
+            self.agent.error_share = self._shares(answering.error_share, "--error-share")
 
     def entity(self, given: str) -> str:
         """The entity that has this name or, failing that, this label."""
@@ -77,6 +79,21 @@ class OpenModel:
             if end is not None:
                 facts = facts[facts[:, column] == graph.entities.id(self.entity(end))]
         return len(facts)
+
+    def _shares(self, given: list[str], option: str) -> float | dict[str, float]:
+        """A bare number is for every relation that is not named."""
+        shares = {}
+        for name, _, number in (each.rpartition("=") for each in given):
+            try:
+                shares[name] = float(number)
+            except ValueError:
+                raise ValueError(
+                    f"{option} takes SHARE or RELATION=SHARE, such as 0.3, not {number!r}."
+                ) from None
+        named = {self.relation(name): share for name, share in shares.items() if name}
+        if not named:
+            return shares[""]
+        return dict.fromkeys(self.agent.relations, shares[""]) | named if "" in shares else named
 
     @cached_property
     def _owners(self) -> dict[str, list[str]]:

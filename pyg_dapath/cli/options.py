@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from typer import Argument, Option
 
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", type(None): "none"}
 
 
 def file_option(*flags: str, help: str) -> Any:
@@ -17,6 +17,12 @@ def file_option(*flags: str, help: str) -> Any:
 
 def _column(role: str) -> Any:
     return Option(metavar="COLUMN", help=f"The name, or number from 1, of the facts' {role} column.")
+
+
+def _share(meaning: str) -> Any:
+    return Option(
+        metavar="[RELATION=]SHARE", help=f"Your own figure for the share {meaning}. May be repeated."
+    )
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `dapath fit` wrote.")]
@@ -66,12 +72,8 @@ class Answering:
 
     graph: GraphFile = None
     labels: LabelsFile = None
-    missing_share: Annotated[
-        float | None,
-        Option(
-            metavar="SHARE", help="The share of all true facts that the graph lacks. Learned if not given."
-        ),
-    ] = None
+    missing_share: Annotated[list[str] | None, _share("of all true facts that the graph lacks")] = None
+    error_share: Annotated[list[str] | None, _share("of the graph's facts that are wrong")] = None
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ def _setting(agent: str, assignment: str) -> tuple[str, Any]:
             return name, value
         if type(value) is int and float in allowed:
             return name, float(value)
-    wanted = " or ".join(_KINDS.get(kind, "none") for kind in allowed)
+    wanted = " or ".join(_KINDS[kind] for kind in allowed if kind in _KINDS)
     raise ValueError(f"{name} must be {wanted}, not {text!r}.")
 
 

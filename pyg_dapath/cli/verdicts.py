@@ -26,7 +26,12 @@ def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bo
         say(f"Earlier verdicts that they reverse: {len(overturned):,}, such as that on {overturned[0]}.")
     added, removed = (~graph.contains(graph.ids(accepted))).sum(), graph.contains(graph.ids(rejected)).sum()
     say(f"Facts: {added:,} added, {removed:,} removed.")
-    graph = graph.updated(add=accepted, reject=rejected)
+    earlier = graph.reviewed
+    graph = graph.updated(accept=accepted, reject=rejected)
+    # Facts that were exported after the review no longer show which verdicts were on suggestions.
+    if not strict and accepted and rejected and not added + removed:
+        say("The facts may have been corrected by these decisions already, so the rates do not rest on them.")
+        graph = graph.with_facts(graph.facts, reviewed=earlier)
     is_mirrored = Overlaps.of(graph.index).is_mirrored(graph.index, as_edges(graph.ids(rejected)))
     if left := list(compress(rejected, is_mirrored)):
         say(f"Rejected facts that the graph still holds in mirrored form: {len(left):,}, such as {left[0]}.")
@@ -39,8 +44,10 @@ def with_verdicts_of(own: KnowledgeGraph, graph: KnowledgeGraph) -> KnowledgeGra
     rejected, confirmed = (facts[(facts >= 0).all(axis=1)] for facts in (rejected, confirmed))
     if not len(rejected) + len(confirmed):
         return graph
+    reviewed = np.c_[graph.ids(own.names(own.reviewed[:, :3]), strict=False), own.reviewed[:, 3]]
     return graph.with_facts(
         graph.facts,
         rejected=np.concatenate([graph.rejected_facts, rejected[~graph.contains(rejected)]]),
         confirmed=confirmed[graph.contains(confirmed)],
+        reviewed=reviewed[(reviewed >= 0).all(axis=1)],
     )

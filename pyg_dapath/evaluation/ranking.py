@@ -14,7 +14,7 @@ from pyg_dapath.kernels.rank import Scorer, Scores, Standing, by_heads, stand_by
 from pyg_dapath.parallel import Spread, spread_locally
 from pyg_dapath.rules.equivalence import Overlaps
 
-Side = Literal["head", "tail", "both"]
+Sides = Literal["head", "tail", "both"]
 
 _HEADS_A_TASK = 1024
 
@@ -51,7 +51,7 @@ def evaluate_ranking(
     graph: KnowledgeGraph,
     test: np.ndarray,
     known: np.ndarray,
-    side: Side = "both",
+    side: Sides = "both",
     spread: Spread = spread_locally,
     among: np.ndarray | None = None,
 ) -> Evaluation:

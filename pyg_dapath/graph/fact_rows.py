@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pyg_dapath.graph.io.reading import read_table
 from pyg_dapath.graph.io.schema import FACTS, Schema, without_options
-from pyg_dapath.graph.io.table import Column, Table, as_text
+from pyg_dapath.graph.io.table import Table, TextColumn, as_text
 from pyg_dapath.graph.knowledge_graph import Facts, KnowledgeGraph
 from pyg_dapath.graph.numbering import names_in
 
@@ -55,7 +55,7 @@ def fact_table(facts: Facts) -> Table:
     for missing in np.flatnonzero(pd.isna(values))[:1]:
         raise ValueError(f"Row {missing // 3} has no {_ROLES[missing % 3]}.")
     codes, names = as_text(pd.Series(values, dtype=object), "head", "Facts")
-    return _table({role: Column(codes[at::3], names) for at, role in enumerate(_ROLES)})
+    return _table({role: TextColumn(codes[at::3], names) for at, role in enumerate(_ROLES)})
 
 
 def names_of(table: Table, graph: KnowledgeGraph | None) -> np.ndarray:
@@ -74,19 +74,19 @@ def end_types(table: Table) -> np.ndarray | None:
     return np.stack([table.column(role).text() for role in ("head_type", "tail_type")], axis=1).ravel()
 
 
-def _graph_columns(graph: KnowledgeGraph) -> dict[str, Column]:
+def _graph_columns(graph: KnowledgeGraph) -> dict[str, TextColumn]:
     head, relation, tail = graph.facts.T
     entities, relations = np.array(graph.entities, dtype=object), np.array(graph.relations, dtype=object)
     columns = {
-        "head": Column(head, entities),
-        "relation": Column(relation, relations),
-        "tail": Column(tail, entities),
+        "head": TextColumn(head, entities),
+        "relation": TextColumn(relation, relations),
+        "tail": TextColumn(tail, entities),
     }
     if graph.entity_types is not None:
         types = np.array(graph.entity_types, dtype=object)
-        columns |= {"head_type": Column(head, types), "tail_type": Column(tail, types)}
+        columns |= {"head_type": TextColumn(head, types), "tail_type": TextColumn(tail, types)}
     return columns
 
 
-def _table(columns: dict[str, Column]) -> Table:
+def _table(columns: dict[str, TextColumn]) -> Table:
     return Table("Facts", columns, {}, np.arange(len(columns["head"].codes)), "row")

@@ -47,6 +47,8 @@ class KnowledgeGraph:
         nodes: The entities' labels, descriptions and attributes.
         rejected_facts: ``[n, 3]`` ids of facts that are known to be false.
         confirmed_facts: ``[n, 3]`` ids of facts that a person has vouched for.
+        reviewed: ``[n, 4]`` ids of those of both that a person judged, in order. The fourth column is 1 if
+            the graph held the fact at its first verdict, and 0 if it lacked it.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class KnowledgeGraph:
         nodes: NodeTable | None = None,
         rejected_facts: np.ndarray | None = None,
         confirmed_facts: np.ndarray | None = None,
+        reviewed: np.ndarray | None = None,
     ) -> None:
         check_names(entities, relations)
         self.entities = Names(entities, "entity")
@@ -72,11 +75,16 @@ class KnowledgeGraph:
         check_edges(edge_index, edge_type, self.num_entities, self.num_relations)
         self.nodes = nodes
         self.rejected_facts = self.confirmed_facts = np.empty((0, 3), dtype=np.int64)
+        self.reviewed = np.empty((0, 4), dtype=np.int64)
         facts = torch.stack([edge_index[0], edge_type, edge_index[1]], dim=1)
-        self._store(facts, rejected_facts, confirmed_facts)
+        self._store(facts, rejected_facts, confirmed_facts, reviewed)
 
     def _store(
-        self, facts: np.ndarray | Tensor, rejected: np.ndarray | None, confirmed: np.ndarray | None
+        self,
+        facts: np.ndarray | Tensor,
+        rejected: np.ndarray | None,
+        confirmed: np.ndarray | None,
+        reviewed: np.ndarray | None,
     ) -> None:
         #: ``[n, 3]`` (head, relation, tail) ids.
         self.facts = self._distinct(facts)
@@ -86,6 +94,10 @@ class KnowledgeGraph:
             self.rejected_facts = self._distinct(rejected)
         if confirmed is not None:
             self.confirmed_facts = self._distinct(confirmed)
+        reviewed = self.reviewed if reviewed is None else reviewed.astype(np.int64)
+        decided = np.r_[self.rejected_facts, self.confirmed_facts]
+        keys = self.keys(self._checked(torch.from_numpy(reviewed[:, :3])))
+        self.reviewed = reviewed[np.isin(keys, self.keys(decided)) & ~pd.Index(keys).duplicated()]
 
     def _distinct(self, ids: np.ndarray | Tensor) -> np.ndarray:
         facts = self._checked(torch.as_tensor(ids))
@@ -197,7 +209,7 @@ class KnowledgeGraph:
 
     @property
     def confirmed(self) -> list[Triple]:
-        """The facts that were added with :meth:`updated`."""
+        """The facts that a person has accepted."""
         return self.names(self.confirmed_facts)
 
     @property
@@ -231,13 +243,18 @@ class KnowledgeGraph:
         return self._key_index.get_indexer(pd.Index(self.keys(facts))) >= 0
 
     def with_facts(
-        self, facts: np.ndarray, *, rejected: np.ndarray | None = None, confirmed: np.ndarray | None = None
+        self,
+        facts: np.ndarray,
+        *,
+        rejected: np.ndarray | None = None,
+        confirmed: np.ndarray | None = None,
+        reviewed: np.ndarray | None = None,
     ) -> KnowledgeGraph:
         """A graph whose facts are these ``[n, 3]`` ids. Whatever is not given stays as it is."""
         other = copy(self)
         for cached in ("index", "_key_index"):
             vars(other).pop(cached, None)
-        other._store(facts, rejected, confirmed)
+        other._store(facts, rejected, confirmed, reviewed)
         return other
 
     def with_nodes(self, table: Nodes = None, *, encoder: str | None = None) -> KnowledgeGraph:
@@ -265,19 +282,23 @@ class KnowledgeGraph:
             nodes=None if self.nodes is None else self.nodes.resized(len(entities)),
             rejected_facts=self.rejected_facts,
             confirmed_facts=self.confirmed_facts,
+            reviewed=self.reviewed,
         )
 
-    def updated(self, add: Facts = (), remove: Facts = (), reject: Facts = ()) -> KnowledgeGraph:
+    def updated(
+        self, add: Facts = (), remove: Facts = (), reject: Facts = (), accept: Facts = ()
+    ) -> KnowledgeGraph:
         """A graph with these changes, in which every id keeps its meaning.
 
         Args:
-            add: True facts. They count as confirmed, and may have new names.
+            add: New facts, with no verdict on them. They may have new names.
             remove: Facts to forget, with no verdict on them.
             reject: False facts. They leave the graph, and are listed in :attr:`rejected`.
+            accept: True facts. They join the graph or stay in it, and are listed in :attr:`confirmed`.
         """
         from pyg_dapath.graph.updates import updated
 
-        return updated(self, add, remove, reject)
+        return updated(self, add, remove, reject, accept)
 
     @cached_property
     def _key_index(self) -> pd.Index:

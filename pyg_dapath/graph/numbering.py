@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from pyg_dapath.graph.io.table import Column, Table
+from pyg_dapath.graph.io.table import Table, TextColumn
 from pyg_dapath.graph.io.text import FormatError
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 
@@ -67,14 +67,14 @@ def number_tables(tables: Sequence[Table], first: Sequence[str] = ()) -> list[Kn
     edge_type, relations = _number(tables, ["relation"])
     types = None
     if any({"head_type", "tail_type"} & table.columns.keys() for table in tables):
-        ends, entities, types = _typed(Column(ends, entities), tables)
+        ends, entities, types = _typed(TextColumn(ends, entities), tables)
     listed, listed_relations = tables[0].order
     if len(listed) and set(entities) <= set(listed) and set(relations) <= set(listed_relations):
         first = listed
-        edge_type, relations = _after(listed_relations, Column(edge_type, relations))
+        edge_type, relations = _after(listed_relations, TextColumn(edge_type, relations))
     if len(first):
         type_of = dict(zip(entities, types or (), strict=False))
-        ends, entities = _after(first, Column(ends, entities))
+        ends, entities = _after(first, TextColumn(ends, entities))
         types = types and [type_of.get(name, "") for name in entities]
     facts = np.stack([ends[::2], edge_type, ends[1::2]], axis=1)
     del ends, edge_type  # They are as large as the graph.
@@ -85,9 +85,9 @@ def number_tables(tables: Sequence[Table], first: Sequence[str] = ()) -> list[Kn
     ]
 
 
-def _after(first: Sequence[str], column: Column) -> Column:
+def _after(first: Sequence[str], column: TextColumn) -> TextColumn:
     ids, names = pd.factorize(np.concatenate([np.array(first, dtype=object), column.names]))
-    return Column(ids[len(first) :][column.codes], names)
+    return TextColumn(ids[len(first) :][column.codes], names)
 
 
 def _with_rows(empty: KnowledgeGraph, facts: np.ndarray, table: Table) -> KnowledgeGraph:
@@ -104,7 +104,7 @@ def _with_rows(empty: KnowledgeGraph, facts: np.ndarray, table: Table) -> Knowle
     return empty.with_facts(true, rejected=false[~is_disputed])
 
 
-def _typed(ends: Column, tables: Sequence[Table]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+def _typed(ends: TextColumn, tables: Sequence[Table]) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The ends' ids, and the names and types, where an entity is a name together with a type."""
     kinds = _number(tables, ["head_type", "tail_type"])
     count, is_blank = len(kinds.names), kinds.equals("")
@@ -118,13 +118,13 @@ def _typed(ends: Column, tables: Sequence[Table]) -> tuple[np.ndarray, np.ndarra
             )
         type_of = np.full(len(ends.names), kinds.codes[is_blank][0])
         type_of[pairs // count] = pairs % count
-        kinds = Column(np.where(is_blank, type_of[ends.codes], kinds.codes), kinds.names)
+        kinds = TextColumn(np.where(is_blank, type_of[ends.codes], kinds.codes), kinds.names)
     ids, typed = pd.factorize(ends.codes * count + kinds.codes)
     types = kinds.names[typed % count].tolist()
     return ids, np.array(qualify(ends.names[typed // count].tolist(), types), dtype=object), types
 
 
-def _number(tables: Sequence[Table], roles: list[str]) -> Column:
+def _number(tables: Sequence[Table], roles: list[str]) -> TextColumn:
     """The cells of these roles, row by row. Only distinct names are hashed as text."""
     columns = [table.column(role) for table in tables for role in roles]
     merged, names = pd.factorize(np.concatenate([column.names for column in columns]))
@@ -133,4 +133,4 @@ def _number(tables: Sequence[Table], roles: list[str]) -> Column:
     codes = [merged[start:][column.codes] for start, column in zip(starts, columns, strict=False)]
     rows = np.stack([np.concatenate(codes[at :: len(roles)]) for at in range(len(roles))], axis=1)
     ids, used = pd.factorize(rows.ravel(), size_hint=len(names))
-    return Column(ids, names[used])
+    return TextColumn(ids, names[used])

@@ -1,5 +1,7 @@
 """A graph with facts added, removed and rejected, or with more said about its entities."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -10,25 +12,39 @@ from pyg_dapath.graph.node_rows import overlaid, with_node_rows, with_types
 from pyg_dapath.graph.nodes import LABEL, NodeTable
 
 
-def updated(graph: KnowledgeGraph, add: Facts, remove: Facts, reject: Facts) -> KnowledgeGraph:
-    rows = fact_table(add)
-    graph, added = with_names(graph, rows)
+def updated(graph: KnowledgeGraph, add: Facts, remove: Facts, reject: Facts, accept: Facts) -> KnowledgeGraph:
+    graph, added, negated = _true_and_false(graph, add)
+    graph, accepted, declined = _true_and_false(graph, accept)
     graph, rejected = with_names(graph, reject)
-    if rows.is_false is not None:
-        added, rejected = added[~rows.is_false], np.concatenate([added[rows.is_false], rejected])
+    rejected = np.r_[declined, rejected]
     removed = graph.ids(remove)
-    for other, verb in ((rejected, "rejected"), (removed, "removed")):
-        for fact in graph.names(added[np.isin(graph.keys(added), graph.keys(other))][:1]):
-            raise ValueError(f"The fact {fact} is both added and {verb}. Keep one of the two.")
+    gained = {"added": added, "accepted": accepted}
+    lost = {"rejected": np.r_[negated, rejected], "removed": removed}
+    for (one, facts), (other, others) in product(gained.items(), lost.items()):
+        both = facts[np.isin(graph.keys(facts), graph.keys(others))]
+        if len(both):
+            raise ValueError(
+                f"The fact {graph.names(both)[0]} is both {one} and {other}. Keep one of the two."
+            )
 
-    def changed(facts: np.ndarray, gained: np.ndarray, *lost: np.ndarray) -> np.ndarray:
-        return np.concatenate([facts[~np.isin(graph.keys(facts), graph.keys(np.concatenate(lost)))], gained])
+    def without(facts: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        return facts[~np.isin(graph.keys(facts), graph.keys(np.concatenate(others)))]
 
+    judged = np.r_[accepted, rejected]
     return graph.with_facts(
-        changed(graph.facts, added, removed, rejected),
-        rejected=changed(graph.rejected_facts, rejected, added),
-        confirmed=changed(graph.confirmed_facts, added, removed, rejected),
+        np.r_[without(graph.facts, *lost.values()), added, accepted],
+        rejected=np.r_[without(graph.rejected_facts, added, accepted), lost["rejected"]],
+        confirmed=np.r_[without(graph.confirmed_facts, *lost.values()), accepted],
+        reviewed=np.r_[graph.reviewed, np.c_[judged, np.isin(graph.keys(judged), graph.keys(graph.facts))]],
     )
+
+
+def _true_and_false(graph: KnowledgeGraph, facts: Facts) -> tuple[KnowledgeGraph, np.ndarray, np.ndarray]:
+    """The graph with the rows' new names, and their ids, parted by any column that marks some as false."""
+    rows = fact_table(facts)
+    graph, ids = with_names(graph, rows)
+    is_false = np.zeros(len(ids), bool) if rows.is_false is None else rows.is_false
+    return graph, ids[~is_false], ids[is_false]
 
 
 def with_names(graph: KnowledgeGraph, facts: Facts) -> tuple[KnowledgeGraph, np.ndarray]:

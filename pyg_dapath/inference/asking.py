@@ -7,9 +7,9 @@ import numpy as np
 from pyg_dapath.arrays import join, owners, runs_of, slices, split_by, take
 from pyg_dapath.graph.directions import edges_from
 from pyg_dapath.inference.predictor import NO_PREDICTIONS, Predictions, Predictor
-from pyg_dapath.inference.relation_predictor import Pairs
+from pyg_dapath.inference.shortlist import Pairs
 from pyg_dapath.kernels.lookup import edge_range, has_edge
-from pyg_dapath.kernels.queries import Candidates, Queries, hiding_queries, open_queries
+from pyg_dapath.kernels.queries import Candidates, Queries, judging_queries, open_queries
 from pyg_dapath.kernels.rank import Scores
 from pyg_dapath.kernels.top_k import are_candidates
 from pyg_dapath.parallel import Spread, spread_locally
@@ -77,7 +77,7 @@ def _best(
 def judge(
     predictor: Predictor, edges: np.ndarray, spread: Spread = spread_locally, **wanted: bool
 ) -> Predictions:
-    """A prediction for each (head, edge type, answer), in their order. A fact of the graph is hidden."""
+    """A prediction for each (head, edge type, answer), in their order. A known one is hidden."""
     order = np.lexsort((edges[:, 0], edges[:, 1]))
     size = _PAIRS_A_TASK // predictor.settings.shortlist if predictor.settings.shortlist else _PAIRS_A_TASK
     tasks = [
@@ -108,7 +108,7 @@ def questions(predictor: Predictor, edges: np.ndarray) -> list[tuple[np.ndarray,
             (rest, open_queries(edge_types[0], distinct), Candidates.of(query, answers[rest], len(distinct)))
         )
     if len(hidden):
-        queries = hiding_queries(predictor.graph, edge_types[0], heads[hidden], answers[hidden])
+        queries = judging_queries(predictor.graph, edge_types[0], heads[hidden], answers[hidden])
         asked.append((hidden, queries, Candidates.table(answers[hidden, None])))
     return asked
 
@@ -144,7 +144,7 @@ def rank_relations(
     predictor: Predictor, edges: np.ndarray, k: int, include_known: bool
 ) -> list[tuple[int, Predictions]]:
     """The types of the ``k`` most probable of some edges between one pair, each with its prediction."""
-    chance = judge(predictor, edges, shares=False).probability
+    chance = predictor.probability(edges, judge(predictor, edges, shares=False).log_ratio).mean
     is_open = (chance > 0) & (include_known | ~has_edge(predictor.graph.original, *edges.T))
     edges = edges[is_open][np.argsort(-chance[is_open], kind="stable")[:k]]
     found = judge(predictor, edges)

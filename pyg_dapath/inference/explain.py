@@ -98,7 +98,8 @@ def find_reasons(
         return found
 
     answers = predictions.entity
-    unlikely = set(answers[predictions.probability < _LEAST_PROBABILITY].tolist())
+    chance = predictor.probability(edges_from(head, edge_type, answers), predictions.log_ratio)
+    unlikely = set(answers[chance.high < _LEAST_PROBABILITY].tolist())
     found: dict[int, list[Reason]] = {answer: [] for answer in answers.tolist()} | one_way(
         edges_from(head, edge_type, np.unique(answers))
     )
@@ -169,7 +170,8 @@ def _ranked(support: Support, narrowing: Narrowing) -> tuple[Support, np.ndarray
         return_inverse=True,
     )[1]
     merit = np.bincount(row, np.bincount(fact, (carried * supporting)[row])[fact], len(rows))
-    stops = np.sort(support.entities, axis=1)
+    # No walk passes through the head, so one that has it twice is the chain of a self-loop.
+    stops = np.sort(support.entities[:, 1:], axis=1)
     loops = ((stops[:, 1:] == stops[:, :-1]) & (stops[:, 1:] >= 0)).any(axis=1)
 
     admitted = narrowing.admits(support)
@@ -221,9 +223,10 @@ def rule_examples(predictor: Predictor, edge_type: int, paths: list[RelationPath
         return [None] * len(paths)
     answers = np.array([known_answers(predictor, edge_type, head)[0] for head in heads.tolist()])
     queries = hiding_queries(graph, edge_type, heads, answers)
+    loops = predictor.model.relation_models[edge_type].rules.loops
     found: list[Reason | None] = []
     for path, share in zip(
-        paths, measure_paths(graph, build_trie(paths, floor), queries).share.T, strict=True
+        paths, measure_paths(graph, build_trie(paths, floor, loops), queries).share.T, strict=True
     ):
         query = take(queries, [share.argmax()])
         chains = _ranked(

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from pyg_dapath.graph import KnowledgeGraph
-from pyg_dapath.graph.directions import opposite
+from pyg_dapath.graph.directions import edge_type_of, opposite, relation_of
 from pyg_dapath.graph.index import frozen
-from pyg_dapath.inference.missingness import MissingnessModel, MissingnessPrior
+from pyg_dapath.inference.fact_model import FactModel
+from pyg_dapath.inference.missingness import MissingnessPrior
 from pyg_dapath.inference.rule_model import RuleModel
-from pyg_dapath.inference.second_look import SecondLook
 from pyg_dapath.walk.tree_search import TreeSearch
 
 #: A moment of a fit: its ``stage``, the work ``done`` of a ``total``, and that stage's own figures.
 Event = dict[str, Any]
 
 
-@dataclass
+@dataclass(frozen=True)
 class RelationModel:
     """What is known about one relation in one direction."""
 
@@ -29,7 +29,7 @@ class RelationModel:
     quality: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Model:
     relations: list[str]
     link_types: list[str]  # numbered after the relations
@@ -39,14 +39,21 @@ class Model:
     relation_models: dict[int, RelationModel]  # by edge type
     history: list[Event]
     search: TreeSearch | None  # shared by the rule models, if they answer by search
-    second_look: SecondLook | None = None
+    fact_model: FactModel
 
-    def __post_init__(self) -> None:
-        self.missingness = MissingnessModel(len(self.merged_type))
+    @property
+    def rate_group(self) -> np.ndarray:
+        """A number for each learned relation, which equivalent ones share, and -1 for the others."""
+        learned = np.unique(relation_of(np.array(list(self.relation_models))))
+        group = np.full(len(self.relations), -1)
+        group[learned] = np.unique(relation_of(self.merged_type[edge_type_of(learned)]), return_inverse=True)[
+            1
+        ]
+        return group
 
     def is_two_sided(self, edge_type: int) -> bool:
         """Whether a fact of this type is judged from both of its ends."""
-        return self.second_look is not None and opposite(edge_type) in self.relation_models
+        return opposite(edge_type) in self.relation_models
 
 
 class EntityTypes(NamedTuple):

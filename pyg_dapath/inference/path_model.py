@@ -29,13 +29,14 @@ def new_scorer(binary: bool, num_paths: int, num_degree_types: int) -> PathScore
 @dataclass
 class PathModel(RuleModel):
     floor: float  # see Trie
+    closed_walks: bool
     degree_types: np.ndarray
     scorer: PathScorer | BinaryPathScorer
     mean_reached: float  # about how many entities the paths reach for a question
 
     @cached_property
     def trie(self) -> Trie:
-        return build_trie(self.paths, self.floor)
+        return build_trie(self.paths, self.floor, self.closed_walks)
 
     @property
     def is_binary(self) -> bool:

@@ -4,6 +4,7 @@ follow the paths -> first logits -> ask the best candidates' own questions -> or
 """
 
 from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,21 +12,24 @@ import torch
 
 from pyg_dapath.arrays import places, take
 from pyg_dapath.graph import Index
-from pyg_dapath.graph.directions import edges_from, opposite
-from pyg_dapath.inference.missingness import Summary, one_sided_probability
+from pyg_dapath.graph.directions import edges_from, opposite, relation_of
+from pyg_dapath.inference.evidence import NO_EVIDENCE, EndFeatures, Evidence, as_table
+from pyg_dapath.inference.fact_model import MISSING, PRIORS, WRONG, ByKind
 from pyg_dapath.inference.model import EntityTypes, Model
-from pyg_dapath.inference.relation_predictor import BYTES_AN_ENTITY, Pairs, RelationPredictor
-from pyg_dapath.inference.second_look import Evidence, SecondLook, mean_estimate, reordered, shortlist_of
-from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
+from pyg_dapath.inference.posterior import NO_VERDICTS, Verdicts, infer_rates
+from pyg_dapath.inference.rates import Chance, Rates
+from pyg_dapath.inference.relation_predictor import BYTES_AN_ENTITY, RelationPredictor
+from pyg_dapath.inference.shortlist import Pairs, Summary, reordered, shortlisted
+from pyg_dapath.kernels.lookup import has_edge
+from pyg_dapath.kernels.queries import Candidates, Queries, judging_queries, open_queries
 from pyg_dapath.kernels.rank import Scores, with_scores
 from pyg_dapath.kernels.top_k import Domain, are_candidates
 from pyg_dapath.rules.path_graph import PathGraph
 
-#: Assumed where the model has not learned how much is missing.
-DEFAULT_MISSING_SHARE = 0.1
 # A ranking keeps the scores of this many batches, so that their second looks share questions.
 _BATCHES_KEPT = 64
 _IMPOSSIBLE = -100.0
+_UNREVIEWED = ByKind(NO_VERDICTS, NO_VERDICTS, NO_VERDICTS)
 
 
 class Predictions(NamedTuple):
@@ -35,26 +39,63 @@ class Predictions(NamedTuple):
     entity: np.ndarray
     score: np.ndarray
     share: np.ndarray
-    probability: np.ndarray
+    log_ratio: np.ndarray  # the fact model's, for missing facts
 
 
 NO_PREDICTIONS = Predictions(*(np.empty(0, kind) for kind in ("i8", "i8", "f4", "f8", "f8")))
 
 
 class Predictor:
-    """Every method takes questions of one edge type.
+    """A call's questions are all of one edge type.
 
     Args:
-        settings: Gives ``memory_bytes``, ``missing_share``, ``shortlist`` and ``neighbours``.
+        settings: Those that answering reads.
         settled: The facts that are no longer open, if there are more than the graph's.
     """
 
     def __init__(
-        self, model: Model, graph: PathGraph, types: EntityTypes, settings: Any, settled: Index | None = None
+        self,
+        model: Model,
+        graph: PathGraph,
+        types: EntityTypes,
+        settings: Any,
+        settled: Index | None = None,
+        verdicts: ByKind[Verdicts] = _UNREVIEWED,
     ) -> None:
-        self.model, self.graph, self.types, self.settings = model, graph, types, settings
+        self.model = model
+        self.graph = graph
+        self.types = types
+        self.settings = settings
         self.settled = graph.original if settled is None else settled
+        self.verdicts = verdicts
         self._recent: dict[int, RelationPredictor] = {}
+
+    @cached_property
+    def rates(self) -> ByKind[Rates]:
+        missing, wrong = self.settings.stated_shares(self.model.relations)
+        odds = missing / (1 - missing)
+        stated = ByKind(missing=odds, copied=odds, wrong=wrong)
+        infer = partial(infer_rates, group=self.model.rate_group)
+        return ByKind(*map(infer, PRIORS, self.model.fact_model.bounds, self.verdicts, stated))
+
+    def probability(self, edges: np.ndarray, log_ratio: np.ndarray) -> Chance:
+        """That each edge is true, by its log ratio for missing facts. The edges may be of any types."""
+        index, fact_model = self.graph.original, self.model.fact_model
+        relation = relation_of(edges[:, 1])
+        chance = self.rates.missing.chance(relation, log_ratio)
+        rows = np.flatnonzero(
+            fact_model.is_copied(edges[:, 1], fact_model.regularities.copy_likeness.largest(index, edges))
+        )
+        rows = rows[~has_edge(index, *edges[rows].T)]  # a known fact is judged without its mirror
+        for column, own in zip(
+            chance, self.rates.copied.chance(relation[rows], log_ratio[rows]), strict=True
+        ):
+            column[rows] = own
+        return chance
+
+    def doubt(self, edges: np.ndarray, log_ratio: np.ndarray) -> Chance:
+        """That each is wrong, by its log ratio for that."""
+        return self.rates.wrong.chance(relation_of(edges[:, 1]), log_ratio)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_recent": {}}
@@ -87,7 +128,8 @@ class Predictor:
     ) -> Predictions:
         """The listed entities, or else the ``k`` best candidates ``among`` some.
 
-        Without ``shares``, scores and shares are the first look's. Without ``probabilities``, those are NaN.
+        Without ``shares``, scores and shares are the first look's. Without ``probabilities``, log
+        ratios may be NaN.
         """
         if not len(queries.head):
             return NO_PREDICTIONS
@@ -106,26 +148,14 @@ class Predictor:
             pairs, log_ratio = take(pairs, best), log_ratio[best]
 
         query, entity, logit = pairs
-        competes, log_total = are_candidates(own.domain, queries, query, entity), summary.log_total[query]
-        share, probability = np.exp(np.minimum(logit - log_total, 0)) * competes, np.full(len(query), np.nan)
-        if probabilities and self.model.is_two_sided(edge_type):
-            unseen = np.isnan(log_ratio) & competes  # not reranked, so they still have their first logits
-            if unseen.any():
-                log_ratio[unseen] = self._second_look.log_ratio(
-                    self.evidence(queries, summary, take(pairs, unseen))
-                )
-            probability = self.probability(
-                edges_from(queries.head[query], edge_type, entity), np.where(competes, log_ratio, -np.inf)
-            )
-        elif probabilities:
-            missing_share = (
-                DEFAULT_MISSING_SHARE if self.settings.missing_share is None else self.settings.missing_share
-            )
-            missing = missing_share / (1 - missing_share) * np.exp(own.log_missing(summary))
-            probability = one_sided_probability(share, missing[query], own.model.prior.mean_answers)
-        return Predictions(
-            query, entity, own.rules.comparable(logit, log_total, competes), share, probability
-        )
+        competes = are_candidates(own.domain, queries, query, entity)
+        log_total = summary.log_total[query]
+        log_ratio[~competes] = -np.inf
+        unseen = np.isnan(log_ratio)  # not reranked, so they still have their first logits
+        if probabilities and unseen.any():
+            log_ratio[unseen] = self.log_ratio(self.evidence(queries, summary, take(pairs, unseen)))
+        share = np.exp(np.minimum(logit - log_total, 0)) * competes
+        return Predictions(query, entity, own.rules.comparable(logit, log_total, competes), share, log_ratio)
 
     def scores(self, queries: Queries, wanted: Pairs | None = None) -> tuple[Scores, Summary]:
         """The logits of every entity, in :meth:`predict`'s order wherever a ``wanted`` pair could move."""
@@ -144,67 +174,65 @@ class Predictor:
         listed, pairs = shortlisted(summary, wanted)
         log_ratio = np.full(listed.shape, -np.inf)
         if listed.any():
-            log_ratio[listed] = self._second_look.log_ratio(self.evidence(queries, summary, pairs))
+            log_ratio[listed] = self.log_ratio(self.evidence(queries, summary, pairs))
         # An impossible fact keeps its place on the shortlist, at the end.
         logit = reordered(summary, np.where(listed, log_ratio.clip(_IMPOSSIBLE), -np.inf))
         return np.where(listed, summary.entity[:, :-1], -1), logit, log_ratio
 
-    def evidence(self, queries: Queries, summary: Summary, pairs: Pairs) -> Evidence:
-        """Ask each pair's question from its other end, with the same facts hidden."""
-        edge_type, heads = int(queries.edge_type[0]), queries.head[pairs.query]
-        own, other = self.of(edge_type), self.of(opposite(edge_type))
+    def log_ratio(self, evidence: Evidence, head: int = MISSING) -> np.ndarray:
+        """An impossible fact cannot be missing, so it gets -inf for that."""
+        fact_model = self.model.fact_model
+        log_ratio = fact_model.log_ratio(evidence, head)
+        if head == WRONG:
+            return log_ratio + fact_model.regularities.log_error_lift(self.graph, evidence.edges)
+        return np.where(evidence.is_possible, log_ratio, -np.inf)
+
+    def evidence(self, queries: Queries, summary: Summary, pairs: Pairs, both_ends: bool = True) -> Evidence:
+        """Each pair's features. Its other end is asked with the same facts hidden, if that was learned."""
+        if not len(pairs.query):
+            return NO_EVIDENCE
+        edge_type = int(queries.edge_type[0])
+        edges = edges_from(queries.head[pairs.query], edge_type, pairs.entity)
+        looks = [(queries, summary, pairs)]
+        if both_ends and self.model.is_two_sided(edge_type):
+            looks.append(self._look_back(queries, pairs))
+        end_table = np.zeros((len(edges), 2, len(EndFeatures._fields)), np.float32)
+        is_possible = np.ones(len(edges), bool)
+        for end, (asked, top, own) in enumerate(looks):
+            side = self.of(opposite(edge_type) if end else edge_type)
+            end_table[:, end] = side.features(asked, top, own, self.settings.neighbours)
+            is_possible &= are_candidates(side.domain, asked, own.query, own.entity)
+        hidden = queries.hidden_original[pairs.query]
+        growth = self.of(edge_type).growth
+        pair = self.model.fact_model.regularities.features(self.graph.original, edges, hidden, growth)
+        return Evidence(edges, end_table, as_table(pair), is_possible)
+
+    def evidence_of(self, queries: Queries, answers: np.ndarray) -> Evidence:
+        """The same for one entity of each question."""
+        look = self.of(int(queries.edge_type[0])).look(queries, Candidates.table(answers[:, None]))
+        return self.evidence(queries, look.summary, look.pairs)
+
+    def evidence_without(self, edges: np.ndarray) -> Evidence:
+        """The same for some edges, each as if the graph had no word of it: no fact, mirror or verdict."""
+        heads, edge_types, answers = edges.T
+        return self.evidence_of(judging_queries(self.graph, int(edge_types[0]), heads, answers), answers)
+
+    def _look_back(self, queries: Queries, pairs: Pairs) -> tuple[Queries, Summary, Pairs]:
+        """Ask for each pair's head from its entity."""
+        back_type = opposite(int(queries.edge_type[0]))
         order = np.argsort(pairs.entity, kind="stable")
-        if queries.hidden.shape[1]:
-            hiding, query = take(queries, pairs.query[order]), np.arange(len(order))
-            answer = np.where(hiding.answer == pairs.entity[order], hiding.head, -1)
-            back = hiding._replace(
-                head=pairs.entity[order], edge_type=opposite(hiding.edge_type), answer=answer
-            )
+        entities = pairs.entity[order]
+        asked = take(queries, pairs.query[order])
+        if (queries.answer >= 0).any():
+            query = np.arange(len(order))
+            answer = np.where(asked.answer == entities, asked.head, -1)
+            back = asked._replace(head=entities, edge_type=opposite(asked.edge_type), answer=answer)
         else:
-            distinct, query = np.unique(pairs.entity[order], return_inverse=True)
-            back = open_queries(opposite(edge_type), distinct)
-        back_summary, back_pairs, _ = other.look(back, Candidates.of(query, heads[order], len(back.head)))
-        back_pairs = take(back_pairs, np.argsort(order))
-        sides = (own, queries, summary, pairs), (other, back, back_summary, back_pairs)
-        voters = self.settings.neighbours
-        features = np.stack(
-            [side.features(asked, top, each, voters) for side, asked, top, each in sides], axis=1
-        )
-        is_possible = [
-            are_candidates(side.domain, asked, each.query, each.entity) for side, asked, _, each in sides
-        ]
-        base, edges = mean_estimate(features, own.growth), edges_from(heads, edge_type, pairs.entity)
-        restated = np.zeros(len(edges))
-        if (look := self.model.second_look) is not None:
-            base = base + look.penalty(self.graph.original, edge_type, heads, pairs.entity)
-            restated = look.restating.largest(
-                self.graph.original, edges, queries.hidden_original[pairs.query]
-            )
-        return Evidence(edges[:, 1], features, base.astype(np.float32), restated, np.all(is_possible, axis=0))
-
-    def probability(self, edges: np.ndarray, log_ratio: np.ndarray) -> np.ndarray:
-        return self._second_look.probability(
-            self.graph.original, edges, log_ratio, self.settings.missing_share
-        )
-
-    @property
-    def _second_look(self) -> SecondLook:
-        assert self.model.second_look is not None
-        return self.model.second_look
+            distinct, query = np.unique(entities, return_inverse=True)
+            back = open_queries(back_type, distinct)
+        look = self.of(back_type).look(back, Candidates.of(query, asked.head, len(back.head)))
+        return back, look.summary, take(look.pairs, np.argsort(order))
 
     def batch_size(self, edge_type: int) -> int:
         """How many questions' scores to keep at once."""
         return _BATCHES_KEPT * self.of(edge_type).batch_size
-
-
-def shortlisted(summary: Summary, wanted: Pairs | None) -> tuple[np.ndarray, Pairs]:
-    """The shortlists that hold a ``wanted`` pair, as a mask over the best candidates and as pairs."""
-    listed = shortlist_of(summary)
-    listed &= (listed.sum(axis=1) > 1)[:, None]
-    if wanted is not None:
-        is_held = (listed[wanted.query] & (summary.entity[wanted.query, :-1] == wanted.entity[:, None])).any(
-            axis=1
-        )
-        listed &= np.isin(np.arange(len(listed)), wanted.query[is_held])[:, None]
-    query, place = np.nonzero(listed)
-    return listed, Pairs(query, summary.entity[query, place], summary.score[query, place])

@@ -8,10 +8,11 @@ import torch
 from pyg_dapath.arrays import join, owners, slices, take
 from pyg_dapath.graph import Index
 from pyg_dapath.graph.directions import edge_type_of
-from pyg_dapath.inference.missingness import Summary, bucket_of
+from pyg_dapath.inference.evidence import EndFeatures, as_table
+from pyg_dapath.inference.missingness import bucket_of
 from pyg_dapath.inference.model import Model
-from pyg_dapath.inference.second_look import side_features
-from pyg_dapath.kernels.lookup import type_degree
+from pyg_dapath.inference.shortlist import Pairs, Summary
+from pyg_dapath.kernels.lookup import has_edge, type_degree
 from pyg_dapath.kernels.missingness import log_rates
 from pyg_dapath.kernels.queries import Candidates, Queries, open_queries
 from pyg_dapath.kernels.rank import Scores
@@ -26,14 +27,6 @@ BYTES_AN_ENTITY = 9
 _RULED_OUT = np.float32(100)
 # A graph may grow this many times before it counts as larger than the one that was learned from.
 _USUAL_GROWTH = 1.5
-
-
-class Pairs(NamedTuple):
-    """Entities with their first logits, sorted by question."""
-
-    query: np.ndarray
-    entity: np.ndarray
-    logit: np.ndarray
 
 
 class Look(NamedTuple):
@@ -54,8 +47,10 @@ class RelationPredictor:
     def __init__(
         self, model: Model, edge_type: int, graph: PathGraph, allowed: np.ndarray, settled: Index, memory: int
     ) -> None:
-        self.model, self.missingness, self.graph = model.relation_models[edge_type], model.missingness, graph
-        self.rules, count = self.model.rules, len(allowed)
+        self.model = model.relation_models[edge_type]
+        self.rules = self.model.rules
+        self.graph = graph
+        count = len(allowed)
         self.batch_size = self.rules.batch_size(memory // torch.get_num_threads())
         # In a larger graph, more entities share the chance of being an answer that no path reaches.
         self.growth = max(count / (_USUAL_GROWTH * model.num_entities), 1.0)
@@ -100,12 +95,15 @@ class RelationPredictor:
                 pairs = Pairs(query + rows.start, best.entity[query, place], best.score[query, place])
             else:
                 pairs = Pairs(owners(shown.ptr) + rows.start, shown.entity, scores.score[listed_row])
-            kept = TopK(top.entity[:, :width], top.score[:, :width], top.log_total)
+            kept = top._replace(entity=top.entity[:, :width], score=top.score[:, :width])
             return kept, pairs, scores if keep_scores else None
 
         batches = slices(len(queries.head), self.batch_size) or [slice(0, 0)]
         tops, pairs, scores = zip(*parallel_map(run, batches), strict=True)
-        known = type_degree(self.graph.original, queries.head, self.rules.edge_type) - (queries.answer >= 0)
+        index, edge_type = self.graph.original, self.rules.edge_type
+        known = type_degree(index, queries.head, edge_type) - has_edge(
+            index, queries.head, edge_type, queries.answer
+        )
         summary = Summary._make([*join(tops), known, self._log_rates(queries, known)])
         return Look(summary, join(pairs), Scores.joined(scores) if keep_scores else None)
 
@@ -114,23 +112,13 @@ class RelationPredictor:
         known = type_degree(self.graph.original, heads, self.rules.edge_type)
         return np.exp(self._log_rates(open_queries(self.rules.edge_type, heads), known)[:, 0])
 
-    def log_missing(self, summary: Summary) -> np.ndarray:
-        return self.missingness.log_missing(self.rules.edge_type, summary, self.rules.scale)
-
     def features(self, queries: Queries, summary: Summary, pairs: Pairs, neighbours: int) -> np.ndarray:
-        """What this end's questions tell the second look about some of their candidates."""
+        """The table of what this end's questions make of some of their candidates."""
         index, hidden = self.graph.original, queries.hidden_original
         start, stop = (index.edge_ptr[index.group_ptr[queries.head + i], None] for i in (0, 1))
         degree = (stop - start)[:, 0] - ((start <= hidden) & (hidden < stop)).sum(axis=1)
-        return side_features(
-            summary,
-            self.log_missing(summary),
-            degree,
-            pairs.query,
-            pairs.logit,
-            self.model.prior.mean_answers,
-            self._votes(queries, pairs, neighbours),
-        )
+        votes = self._votes(queries, pairs, neighbours)
+        return as_table(EndFeatures.of(summary, pairs, degree, self.model.prior.mean_answers, votes))
 
     def _votes(self, queries: Queries, pairs: Pairs, neighbours: int) -> np.ndarray:
         order = np.argsort(pairs.query, kind="stable")

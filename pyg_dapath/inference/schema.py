@@ -9,15 +9,16 @@ import torch
 
 from pyg_dapath.graph.directions import all_edge_types
 from pyg_dapath.inference.ensemble import Ensemble
+from pyg_dapath.inference.fact_model import ByKind, FactModel
 from pyg_dapath.inference.missingness import BUCKETS, MissingnessPrior
 from pyg_dapath.inference.model import Model, RelationModel
 from pyg_dapath.inference.path_model import PathModel, new_scorer
+from pyg_dapath.inference.posterior import Bounds
+from pyg_dapath.inference.regularities import Regularities
 from pyg_dapath.inference.rule_model import RuleModel
 from pyg_dapath.inference.search_model import SearchModel
-from pyg_dapath.inference.second_look import NUM_FEATURES, SecondLook
 from pyg_dapath.kernels.statistics import PathStatistics
 from pyg_dapath.kernels.trie import pad_paths, unpad_paths
-from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.records import Record
 from pyg_dapath.rules.equivalence import PairTable
 from pyg_dapath.walk.tree_search import TreeSearch
@@ -25,13 +26,12 @@ from pyg_dapath.walk.tree_search import TreeSearch
 # The keys of each network's parameters, in the order in which it makes them.
 _SCORER = "path_weight", "profile_weight", "vote_weight", "readout", "bias"
 _BINARY_SCORER = "path_weight", "bias"
-_MISSINGNESS = "linear", "hidden", "readout", "own_linear"
 _SEARCH = (
     *("profile_weight", "move_weight", "query_emb.weight"),
     *("gru.weight_ih", "gru.weight_hh", "gru.bias_ih", "gru.bias_hh"),
     *(f"{layer}.{part}" for layer in ("lin_history", "stop.0", "stop.2") for part in ("weight", "bias")),
 )
-_RERANKER = "linear", "own_linear", "first", "second", "readout"
+_FACT_NETWORK = "linear", "own_linear", "first", "second", "readout"
 
 
 def model_record(model: Model) -> Record:
@@ -44,26 +44,29 @@ def model_record(model: Model) -> Record:
         "relation_models": [relation_model_record(each) for each in model.relation_models.values()],
         "history": model.history,
         "search": search_record(model.search),
-        "missingness": _weights(model.missingness, _MISSINGNESS),
-        "second_look": None if model.second_look is None else _second_look_record(model.second_look),
+        "fact_model": _fact_model_record(model.fact_model),
     }
 
 
 def model_of(record: Record, settings: Any, device: torch.device) -> Model:
-    merged_type, count = (
-        record["merged_type"],
-        len(all_edge_types(len(record["relations"] + record["link_types"]))),
-    )
+    """One with no fact model gets a blank one."""
+    num_relations = len(record["relations"])
+    count = len(all_edge_types(num_relations + len(record["link_types"])))
+    merged_type = record["merged_type"]
     _check(merged_type.shape == (count,), merged_type, count)
     search = search_of(record["search"], settings, count, device)
     parts = [relation_model_of(each, search, count) for each in record["relation_models"]]
-    by_type = {part.rules.edge_type: part for part in parts}
-    names = (record[key] for key in ("relations", "link_types", "entity_types", "num_entities"))
-    model = Model(*names, merged_type, by_type, record["history"], search)  # type: ignore[call-arg]
-    _load(model.missingness, record["missingness"], _MISSINGNESS)
-    if record["second_look"] is not None:
-        model.second_look = _second_look_of(record["second_look"], count)
-    return model
+    return Model(
+        relations=record["relations"],
+        link_types=record["link_types"],
+        entity_types=record["entity_types"],
+        num_entities=record["num_entities"],
+        merged_type=merged_type,
+        relation_models={part.rules.edge_type: part for part in parts},
+        history=record["history"],
+        search=search,
+        fact_model=_fact_model_of(record["fact_model"], num_relations, count),
+    )
 
 
 def relation_model_record(model: RelationModel) -> Record:
@@ -98,22 +101,33 @@ def search_of(
     return search
 
 
-def _second_look_record(look: SecondLook) -> Record:
+def _fact_model_record(model: FactModel) -> Record:
+    counts = model.regularities
     return {
-        "reranker": _weights(look.reranker, _RERANKER),
-        "log_odds": look.log_odds,
-        "ceiling": look.ceiling,
-        "correction": look.correction,
-        "cycle_penalty": look.cycle_penalty,
-        "restating": [look.restating.key, look.restating.value],
+        "network": _weights(model.network, _FACT_NETWORK),
+        "copy": [counts.copy.key, counts.copy.value],
+        "copy_likeness": [counts.copy_likeness.key, counts.copy_likeness.value],
+        "cycle": counts.cycle,
+        "experience": counts.experience,
+        "unmirrored": counts.unmirrored,
+        "bounds": [[each.log_likelihood, each.may_be_exact, each.least] for each in model.bounds],
     }
 
 
-def _second_look_of(record: Record, num_edge_types: int) -> SecondLook:
-    reranker = Reranker(NUM_FEATURES, num_edge_types)
-    _load(reranker, record["reranker"], _RERANKER)
-    tables = record["log_odds"], record["ceiling"], record["correction"], record["cycle_penalty"]
-    return SecondLook(reranker, *tables, PairTable(*record["restating"]))
+def _fact_model_of(record: Record | None, num_relations: int, num_edge_types: int) -> FactModel:
+    blank = FactModel.blank(num_relations, num_edge_types)
+    if record is None:
+        return blank
+    _load(blank.network, record["network"], _FACT_NETWORK)
+    regularities = Regularities(
+        copy=PairTable(*record["copy"]),
+        copy_likeness=PairTable(*record["copy_likeness"]),
+        cycle=record["cycle"],
+        experience=record["experience"],
+        unmirrored=record["unmirrored"],
+    )
+    bounds = ByKind(*(Bounds(*each) for each in record["bounds"]))
+    return FactModel(regularities, blank.network, bounds)
 
 
 def _rules_record(rules: RuleModel) -> Record:
@@ -132,8 +146,13 @@ def _rules_record(rules: RuleModel) -> Record:
     assert isinstance(rules, PathModel)
     # Training leaves the weights rounded to half precision.
     weights = _weights(rules.scorer, _BINARY_SCORER if rules.is_binary else _SCORER, np.float16)
-    own = {"floor": rules.floor, "degree_types": rules.degree_types, "mean_reached": rules.mean_reached}
-    return record | own | {"scorer": weights}
+    return record | {
+        "floor": rules.floor,
+        "closed_walks": rules.closed_walks,
+        "degree_types": rules.degree_types,
+        "mean_reached": rules.mean_reached,
+        "scorer": weights,
+    }
 
 
 def _rules_of(record: Record, search: TreeSearch | None, num_edge_types: int) -> Any:
@@ -149,7 +168,7 @@ def _rules_of(record: Record, search: TreeSearch | None, num_edge_types: int) ->
     is_binary = "readout" not in record["scorer"]
     scorer = new_scorer(is_binary, len(padded), len(record["degree_types"]))
     _load(scorer, record["scorer"], _BINARY_SCORER if is_binary else _SCORER)
-    own = record["floor"], record["degree_types"], scorer, record["mean_reached"]
+    own = record["floor"], record["closed_walks"], record["degree_types"], scorer, record["mean_reached"]
     return PathModel(*shared, *own, scale=record["scale"])
 
 

@@ -35,7 +35,7 @@ def _search(search: TreeSearch, graph: PathGraph, queries: Queries) -> tuple[Tre
 def find_ways(search: TreeSearch, graph: PathGraph, queries: Queries) -> Ways:
     tree, leaves = _search(search, graph, queries)
     node, worth = (column[leaves.worth.argsort(descending=True, stable=True)] for column in leaves)
-    edge_types = tree.steps_to(node, graph.walkers(search.device)[0].group_step)
+    edge_types = tree.edge_types_to(node, graph.walkers(search.device)[0].group_type)
     keys = torch.column_stack([tree.question[node], tree.entity(node), edge_types]).cpu().numpy()
     keys, best, way, count = np.unique(keys, True, True, True, axis=0)
     total = np.bincount(way.ravel(), worth.cpu().numpy())

@@ -133,9 +133,14 @@ def _search(
             half.entity[0] = queries.answer[query] if end else queries.head[query]
             half.previous[0], half.key[0], half.probability[0] = -1, 0, 1.0
             cost[end] = _degree_sum(index, half, size[end])
-        finished = queries.head[query] == queries.answer[query]
+        is_loop = queries.head[query] == queries.answer[query]
+        finished = False
         while hops[0] + hops[1] < max_hops and not finished and size[0] > 0 and size[1] > 0:
             end = 0 if cost[0] <= cost[1] else 1
+            # The halves of a closed walk can only meet once both have left the head.
+            is_leaving = is_loop and hops[1] == 0
+            if is_leaving:
+                end = hops[0]
             stride, place = cost[end] // budget + 1, base ** hops[1]
             old, new = halves[buffer[end]], halves[buffer[end] ^ 1]
             size[end] = _extend(graph, queries, query, end == 1, old, size[end], new, stride, place, floor)
@@ -143,7 +148,7 @@ def _search(
             hops[end] += 1
             cost[end] = _degree_sum(index, new, size[end])
             front, back = halves[buffer[0]], halves[buffer[1]]
-            finished = _join(front, back, size, base ** hops[1], query, last_at, before, table)
+            finished = _join(front, back, size, base ** hops[1], query, is_leaving, last_at, before, table)
             finished |= stride > 1
             size[end] = _drop_arrivals(new, size[end], queries.head[query], queries.answer[query])
     return len(queries.head)
@@ -216,6 +221,7 @@ def _join(
     size: np.ndarray,
     place: int,
     pair: int,
+    may_turn_back: bool,
     last_at: np.ndarray,
     before: np.ndarray,
     table: _Table,
@@ -232,7 +238,7 @@ def _join(
         j = last_at[front.entity[i]]
         while j >= 0 and left > 0:
             probability = front.probability[i] * back.probability[j]
-            if front.previous[i] != back.previous[j]:
+            if may_turn_back or front.previous[i] != back.previous[j]:
                 path = table.slots[_slot(table.slots, table.room, front.key[i] * place + back.key[j])]
                 is_new = (path["pair"] != pair) | (path["support"] == 0)
                 earlier = np.float32(0) if is_new else path["probability"]

@@ -78,7 +78,7 @@ def warn_of_overflow(frontier: Frontier) -> None:
 def follow(graph: GraphArrays, trie: Trie, queries: Queries, query: int, frontier: Frontier) -> int:
     """Fill the frontier for one question, and return the number of paths that reached something.
 
-    A walk picks uniformly among the edges of each edge_type, and is lost if it comes back to the head.
+    A walk picks uniformly among the edges of each type, and goes no further if it comes back to the head.
     """
     head, hidden, ends = queries.head[query], queries.hidden[query], queries.ends[query]
     group_ptr, group_type, edge_ptr, target, inverse = graph.merged
@@ -98,6 +98,8 @@ def follow(graph: GraphArrays, trie: Trie, queries: Queries, query: int, frontie
             continue
         blocks = 0
         for entry in range(node_span[parent, 0], node_span[parent, 1]):
+            if parent > 0 and entity[entry] == head:
+                continue
             first, last = signed(group_ptr[entity[entry]]), group_ptr[unsigned(entity[entry] + 1)]
             while True:
                 row = unsigned(blocks)
@@ -121,7 +123,9 @@ def follow(graph: GraphArrays, trie: Trie, queries: Queries, query: int, frontie
             if hops == 0:
                 continue
 
-            start, filled, edges, carried[head, 0] = stop, 0, 0, 1.0
+            start, filled, edges = stop, 0, 0
+            if not trie.closed_walks:
+                carried[head, 0] = 1.0  # so that it is never newly reached
             for row in range(unsigned(hops)):
                 entry, group = hop[row, 0], hop[row, 1]
                 low, high = signed(edge_ptr[group]), signed(edge_ptr[unsigned(group + 1)])
@@ -143,7 +147,8 @@ def follow(graph: GraphArrays, trie: Trie, queries: Queries, query: int, frontie
                             break
                         low, until = until + 1, next_hidden(hidden, until + 1, high)
             stop = _cross(*crossing, filled, stop)
-            carried[head, 0] = carried[head, 1] = 0.0
+            if not trie.closed_walks:
+                carried[head, 0] = carried[head, 1] = 0.0
             work[node, 0] += _START_WORK * hops + edges + _RECORD_WORK * (stop - start)
             if stop == start:
                 continue

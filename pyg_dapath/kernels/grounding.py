@@ -59,7 +59,8 @@ def _ground(
     origin, edge_before = np.empty(room, np.int32), np.empty(room, np.int32)
     entity[0], total[0], count[0] = head, 1.0, 1.0
     start, stop, edges = 0, 1, 0
-    for edge_type in path:
+    for hop, edge_type in enumerate(path):
+        is_last = hop == len(path) - 1
         sources, start = range(start, stop), stop
         for source in sources:
             low, high = edge_range(index, entity[source], edge_type)
@@ -70,7 +71,7 @@ def _ground(
                 continue
             chance[source] = 1 / choices
             for reached in index.target[low:high]:
-                if reached == head or reached == barred:
+                if (reached == head and not is_last) or reached == barred:
                     continue
                 if entry_of[reached] < start:
                     entry_of[reached], entity[stop] = stop, reached

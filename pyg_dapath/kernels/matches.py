@@ -9,14 +9,12 @@ from pyg_dapath.kernels.follow import Frontier, follow, new_frontier, warn_of_ov
 from pyg_dapath.kernels.lookup import GraphArrays
 from pyg_dapath.kernels.queries import Candidates, Queries, mark_known
 from pyg_dapath.kernels.scratch import Scratch
-from pyg_dapath.kernels.statistics import PathStatistics
+from pyg_dapath.kernels.statistics import PathStatistics, smoothed_precision
 from pyg_dapath.kernels.trie import Trie
 
 #: ``extra`` for every entity that a path reaches.
 ALL_REACHED = -1
 
-# Unseen misses added to a path's record, so that two hits in two tries is not certainty.
-PRIOR_MISSES = 4.0
 # This share of the wrong answers is drawn evenly, and the rest by the precision of their paths.
 _EVEN_SHARE = 0.25
 
@@ -125,7 +123,7 @@ def _rate_runs(
                 hits += entity == answer
                 candidates += (not frontier.is_known[entity]) | (entity == answer)
         out[run, 0] = support - hits
-        out[run, 1] = (support - hits) / (max(reach - candidates, support - hits) + PRIOR_MISSES)
+        out[run, 1] = smoothed_precision(support - hits, max(reach - candidates, support - hits))
 
 
 @subroutine

@@ -84,6 +84,13 @@ def hiding_queries(
     )
 
 
+def judging_queries(graph: GraphArrays, edge_type: int, heads: np.ndarray, answers: np.ndarray) -> Queries:
+    """The same with the edge's mirrors hidden too: a fact that is stored twice is no evidence of itself."""
+    row, linked = types_between(graph.original, heads, answers)
+    is_mirror = graph.merged_type[linked] == graph.merged_type[edge_type]
+    return hiding_queries(graph, edge_type, heads, answers, (row[is_mirror], linked[is_mirror]))
+
+
 def _edges(index: Index, pair: np.ndarray, row: np.ndarray, types: np.ndarray, width: int) -> np.ndarray:
     edges = np.full((len(pair), width), -1, np.int64)
     (source, target), place = pair[row].T, 2 * places(row)

@@ -1,14 +1,23 @@
 """How often each path leads to the answer, and to how much else."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyg_dapath.kernels.compile import kernel
+from pyg_dapath.kernels.compile import kernel, subroutine
 from pyg_dapath.kernels.follow import Frontier, follow
 from pyg_dapath.kernels.lookup import GraphArrays
 from pyg_dapath.kernels.queries import Queries, mark_known
 from pyg_dapath.kernels.trie import Trie
+
+# Unseen misses added to a path's record, so that two hits in two tries is not certainty.
+_PRIOR_MISSES = 4.0
+
+
+@subroutine
+def smoothed_precision(support: Any, reach: Any) -> Any:
+    """The share of a path's candidates that are answers. It takes numbers, or arrays outside a kernel."""
+    return support / (reach + _PRIOR_MISSES)
 
 
 class PathStatistics(NamedTuple):
@@ -16,6 +25,10 @@ class PathStatistics(NamedTuple):
 
     support: np.ndarray  # questions whose answer the path reached
     reach: np.ndarray  # candidates reached in all, not counting the other known answers
+
+    @property
+    def precision(self) -> np.ndarray:
+        return smoothed_precision(self.support, self.reach)
 
 
 @kernel

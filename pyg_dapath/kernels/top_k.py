@@ -18,6 +18,7 @@ class TopK(NamedTuple):
     entity: np.ndarray  # [questions, k] padded with -1
     score: np.ndarray  # [questions, k] padded with -inf
     log_total: np.ndarray  # [questions] the log-sum-exp of all its candidates' scores
+    reached: np.ndarray  # [questions] how many candidates the paths make at least twice as likely
 
 
 class Domain(NamedTuple):
@@ -78,13 +79,14 @@ def offer(entities: np.ndarray, scores: np.ndarray, size: int, entity: int, scor
 @kernel
 def top_k(
     domain: Domain, queries: Queries, scores: Scores, k: int, scratch: Scratch
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The columns of :class:`TopK`. Each question's head must have a row among the scores."""
     row_ptr, entity, score, prior = scores
     allowed, loops, settled, order, total_mass = domain
     count, is_known, is_scored = len(queries.head), scratch.is_known, scratch.place
     best, best_score = np.full((count, k), -1), np.full((count, k), -np.inf, np.float32)
     log_total = np.empty(count)
+    reached = np.zeros(count, np.int64)
     known_mass = 0.0
     for query in range(count):
         head, answer = queries.head[query], queries.answer[query]
@@ -101,6 +103,7 @@ def top_k(
                 unreached_mass -= np.exp(np.float64(prior[other]))
             if _is_candidate(allowed[other], loops, is_known[other], head, answer, other):
                 reached_mass += np.exp(np.float64(score[row]))
+                reached[query] += score[row] > prior[other] + np.log(2)
                 if is_worse(heap_score[0], heap[0], score[row], other):
                     offer(heap, heap_score, k, other, score[row])
         for other in order:
@@ -119,4 +122,4 @@ def top_k(
             top_mass += np.exp(np.float64(worst_score))
         log_total[query] = np.log(max(reached_mass + max(unreached_mass, 0.0), top_mass, 1e-300))
     mark_known(settled, queries, count, is_known)
-    return best, best_score, log_total
+    return best, best_score, log_total, reached

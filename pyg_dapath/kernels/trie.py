@@ -1,4 +1,4 @@
-"""Relation paths, original so that a shared beginning is followed once."""
+"""Relation paths, merged so that a shared beginning is followed once."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,9 +16,10 @@ class Trie(NamedTuple):
     edge_type: np.ndarray  # [nodes] the edge type into the node
     path: np.ndarray  # [nodes] the path that ends at the node, or -1
     floor: float  # a hop is not taken where its edges would each carry less probability than this
+    closed_walks: bool  # whether a walk may end at the head, as that behind a self-loop does
 
 
-def build_trie(paths: Sequence[RelationPath], floor: float) -> Trie:
+def build_trie(paths: Sequence[RelationPath], floor: float, closed_walks: bool = False) -> Trie:
     """The trie of distinct paths, which are numbered as given."""
     prefixes = {path[:length] for path in paths for length in range(1, len(path) + 1)}
     nodes: list[RelationPath] = [(), *sorted(prefixes, key=lambda prefix: (len(prefix), prefix))]
@@ -31,6 +32,7 @@ def build_trie(paths: Sequence[RelationPath], floor: float) -> Trie:
         edge_type=np.array([-1, *(prefix[-1] for prefix in nodes[1:])], dtype=np.int32),
         path=ends,
         floor=float(floor),
+        closed_walks=closed_walks,
     )
 
 

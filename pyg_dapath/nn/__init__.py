@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from pyg_dapath.lazy import lazy_names
+from pyg_dapath.nn.fact_network import FactNetwork
 from pyg_dapath.nn.path_scorer import BinaryPathScorer, PathScorer
 from pyg_dapath.nn.policy import GRUCell, Policy
-from pyg_dapath.nn.reranker import Reranker
 from pyg_dapath.nn.search_network import SearchNetwork
 
 if TYPE_CHECKING:
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BinaryPathScorer",
+    "FactNetwork",
     "GRUCell",
     "GraphSelfAttention",
     "PathScorer",
     "Policy",
-    "Reranker",
     "SearchNetwork",
 ]
 

@@ -53,25 +53,27 @@ class PathScorer(nn.Module):
         super().__init__()
         self.path_weight = _zeros(num_paths, PATH_CHANNELS, WIDTH)
         self.profile_weight = _zeros(num_profile_columns, DEGREE_CHANNELS, WIDTH)
-        self.vote_weight = _zeros(CONFIDENCES, WIDTH)
+        self.confidence_weight = _zeros(CONFIDENCES, WIDTH)
         self.readout = _zeros(2, WIDTH)
         self.bias = _zeros()
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         for weight in self.parameters():
             nn.init.zeros_(weight)
-        nn.init.normal_(self.vote_weight[:, 1:], 0.0, 0.1, generator)
+        nn.init.normal_(self.confidence_weight[:, 1:], 0.0, 0.1, generator)
         nn.init.normal_(self.readout[0], 0.0, 0.4, generator)
         nn.init.ones_(self.readout[1, :1])
 
     def tables(self) -> Tables:
         """The weights as flat arrays, which on the CPU share their memory."""
-        return _tables((self.path_weight, self.profile_weight, self.vote_weight, self.readout, self.bias))
+        return _tables(
+            (self.path_weight, self.profile_weight, self.confidence_weight, self.readout, self.bias)
+        )
 
     def forward(self, features: Features) -> Tensor:
         """``[rows]`` logits."""
         return _Logits.apply(
-            features, self.path_weight, self.profile_weight, self.vote_weight, self.readout, self.bias
+            features, self.path_weight, self.profile_weight, self.confidence_weight, self.readout, self.bias
         )
 
     def lost_without(self, features: Features, row: np.ndarray, left_out: Features) -> np.ndarray:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 if TYPE_CHECKING:
     from pyg_dapath.nn.attention import GraphSelfAttention
 
-STEP_CHANNELS = 32
+TYPE_CHANNELS = 32
 
 
 class GRUCell(nn.Module):
@@ -48,7 +48,7 @@ class Policy(nn.Module):
     """
 
     entity_emb: Tensor
-    step_emb: Tensor
+    edge_type_emb: Tensor
 
     def __init__(
         self,
@@ -65,19 +65,19 @@ class Policy(nn.Module):
         super().__init__()
         # Embeddings may come at any scale. The network reads them at that of TransE's unit vectors.
         self.scale = math.sqrt(len(entity_emb)) / (float(entity_emb.detach().norm()) or 1.0)
-        step_emb = torch.stack([relation_emb, -relation_emb], dim=1).flatten(0, 1)
+        edge_type_emb = torch.stack([relation_emb, -relation_emb], dim=1).flatten(0, 1)
         self.register_buffer("entity_emb", entity_emb.detach(), persistent=False)
-        self.register_buffer("step_emb", step_emb.detach() * self.scale, persistent=False)
-        self.num_steps = len(step_emb)
+        self.register_buffer("edge_type_emb", edge_type_emb.detach() * self.scale, persistent=False)
+        self.num_edge_types = len(edge_type_emb)
         self.tanh_logits = tanh_logits
         self.attention = attention
-        self.query_emb = nn.Embedding(self.num_steps, STEP_CHANNELS) if conditioned else None
-        self.previous_emb = nn.Embedding(self.num_steps + 1, STEP_CHANNELS) if conditioned else None
-        state_channels = 2 * entity_emb.size(1) + (2 * STEP_CHANNELS if conditioned else 0)
+        self.query_emb = nn.Embedding(self.num_edge_types, TYPE_CHANNELS) if conditioned else None
+        self.previous_emb = nn.Embedding(self.num_edge_types + 1, TYPE_CHANNELS) if conditioned else None
+        state_channels = 2 * entity_emb.size(1) + (2 * TYPE_CHANNELS if conditioned else 0)
         if attention is not None:
             state_channels += attention.heads * attention.out_channels
         self.encoder = (GRUCell if gru else nn.Linear)(state_channels, hidden_channels)
-        self.lin_step = nn.Linear(hidden_channels, self.num_steps)
+        self.lin_edge_type = nn.Linear(hidden_channels, self.num_edge_types)
         self.lin_hint = nn.Linear(hidden_channels, num_hints) if num_hints else None
 
     def embed(self, entity: Tensor) -> Tensor:
@@ -102,7 +102,7 @@ class Policy(nn.Module):
             hidden = self.encoder(state, memory)
         else:
             hidden = self.encoder(state).relu()
-        logits = self.lin_step(hidden)
+        logits = self.lin_edge_type(hidden)
         return logits.tanh() if self.tanh_logits else logits, hidden
 
     def hint_logits(self, hidden: Tensor, walk: Tensor, hints: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pyg_dapath.agents.answers import Answer, Path, Value
 from pyg_dapath.report.figures import PLAIN, Picture
-from pyg_dapath.report.text import chains_note, printable, short_names
+from pyg_dapath.report.text import chains_note, chance_text, printable, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +47,8 @@ def plot_answer(answer: Answer) -> Picture:
     axes.text(0, -top, title, size=12, weight="bold", va="top", color=_INK, **PLAIN)
     known = ", already known" * answer.known
     key = ". Dashed arrows come from the node table, and are not facts." * any(path.links for path in lanes)
-    axes.text(0, -0.18, f"probability {answer.probability:.2f}{known}{key}", size=9, color=_MUTED)
+    chance = chance_text(answer.probability, answer.low, answer.high)
+    axes.text(0, -0.18, f"probability {chance}{known}{key}", size=9, color=_MUTED)
 
     _draw_node(axes, ends[0], 0, body / 2, body, _INK, "white")
     _draw_node(axes, ends[1], span - _NODE, body / 2, body, _ACCENT, "white")

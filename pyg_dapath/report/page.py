@@ -13,9 +13,9 @@ from pyg_dapath.agents.doubts import Entity, Relation
 from pyg_dapath.agents.inputs import listed_names
 from pyg_dapath.atomic import FilePath, write_text
 from pyg_dapath.graph.io.spreadsheets import csv_line
-from pyg_dapath.report.text import figure, printable
+from pyg_dapath.report.text import figure, is_wide, likelihood, printable, range_in_words
 from pyg_dapath.report.trust import trust_in
-from pyg_dapath.report.wording import Variable, Wording, likelihood, pattern, percent
+from pyg_dapath.report.wording import Variable, Wording, pattern, percent
 
 _RULES_A_RELATION, _PATHS_A_ROW, _CHAINS_A_PATH = 5, 3, 12
 _LEAST_DOUBT = 0.01
@@ -90,7 +90,7 @@ def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | 
         rows = agent.audit(relations, k).to_dict("records") if k else []
     except NotLearnedError:
         return None
-    return [_with_chains(row) | {"reason": row["case"]} for row in rows if row["doubt"] >= _LEAST_DOUBT]
+    return [_with_chains(row) | {"reason": row["case"]} for row in rows if row["high"] >= _LEAST_DOUBT]
 
 
 def _rules(agent: Agent, relation: str) -> list[Row]:
@@ -106,7 +106,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = csv_line, figure, likelihood, pattern, percent, printable
+    filters = csv_line, figure, is_wide, likelihood, pattern, percent, printable, range_in_words
     environment.filters |= {each.__name__: each for each in filters} | {"pieces": _LINE_BREAKS.split}
     for kind in (Entity, Path, Relation, Value, Variable):
         environment.tests[kind.__name__.lower()] = lambda value, kind=kind: isinstance(value, kind)

@@ -9,8 +9,6 @@ from pyg_dapath.graph import KnowledgeGraph
 from pyg_dapath.report.text import printable, short_names
 from pyg_dapath.rules.links.base import IS_NAMED
 
-_LIKELY, _POSSIBLE = 0.6, 0.2
-
 #: One hop of a path, in the direction in which it is stored.
 Clause = tuple[str, Step, str]
 
@@ -81,7 +79,3 @@ def pattern(steps: Sequence[Step]) -> Path:
 
 def percent(chance: float) -> str:
     return ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
-
-
-def likelihood(chance: float) -> str:
-    return "likely" if chance >= _LIKELY else "possible" if chance >= _POSSIBLE else "unlikely"

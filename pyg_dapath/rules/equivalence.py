@@ -58,11 +58,6 @@ class Overlaps(NamedTuple):
         """Whether the index holds each (source, edge type, target) under another, much overlapping type."""
         return PairTable.of(self.edge_type, self.other, self.mutual).largest(index, edges) >= _ALIKE
 
-    def restating(self) -> "PairTable":
-        """The chance that a fact is true, judged only by an edge that mostly goes missing with it."""
-        chance = self.missing_together * self.shared / (self.other_size + 1)
-        return PairTable.of(self.edge_type, self.other, chance)
-
 
 class PairTable(NamedTuple):
     """A number for some ordered pairs of edge types."""

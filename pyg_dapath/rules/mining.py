@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -10,9 +11,8 @@ import numpy as np
 from pyg_dapath.arrays import places, take
 from pyg_dapath.kernels.budget import affordable
 from pyg_dapath.kernels.enumeration import enumerate_paths
-from pyg_dapath.kernels.matches import PRIOR_MISSES
 from pyg_dapath.kernels.queries import Queries
-from pyg_dapath.kernels.statistics import PathStatistics
+from pyg_dapath.kernels.statistics import PathStatistics, smoothed_precision
 from pyg_dapath.kernels.trie import RelationPath, build_trie
 from pyg_dapath.rules.measure import measure_paths, measure_work
 from pyg_dapath.rules.path_graph import PathGraph, common_types
@@ -67,6 +67,7 @@ def mine_paths(
     popularity: np.ndarray,
     walked: Counter[RelationPath],
     to_values: np.ndarray,
+    closed_walks: bool,
     settings: MiningSettings,
 ) -> tuple[list[RelationPath], PathStatistics, np.ndarray]:
     """Pick among enumerated paths and the ``walked`` ones, by how they fare on the first questions.
@@ -76,7 +77,9 @@ def mine_paths(
     Returns the paths, the empty one first; their statistics
     on the first :func:`mined_count` questions; and their merit, from 0 to 1.
     """
-    sample, floor = take(queries, slice(mined_count(len(queries.head), settings))), settings.probability_floor
+    sample = take(queries, slice(mined_count(len(queries.head), settings)))
+    floor = settings.probability_floor
+    trie_of = partial(build_trie, floor=floor, closed_walks=closed_walks)
     count = min(max(len(queries.head) // _FACTS_A_PATH, _LEAST_PATHS), settings.max_paths)
     count = min(count, _PATHS_A_SINGLE_HOP + _MOST_PATHS_A_FACT * len(queries.head))
 
@@ -85,7 +88,8 @@ def mine_paths(
         best = sorted(guess, key=lambda path: -guess[path])[: 2 * size * count]
         if not best:
             return []
-        trie, merit = build_trie(best, floor), np.array([guess[path] for path in best], np.float64)
+        trie = trie_of(best)
+        merit = np.array([guess[path] for path in best], np.float64)
         work = measure_work(graph, trie, take(sample, slice(_PROBES)))
         return [best[i] for i in affordable(trie, work, merit, size * count, size * settings.work_budget)]
 
@@ -108,12 +112,12 @@ def mine_paths(
         place = {path: i for ranked in (found, offered) for i, path in enumerate(ranked)}
         promise = 1 / (1 + np.array([place.get(path, 0) for path in paths]))
         unseen = take(queries, others), popularity[others]
-        kept = screen(graph, build_trie(paths, floor), promise, *unseen, settings.work_budget)
+        kept = screen(graph, trie_of(paths), promise, *unseen, settings.work_budget)
         paths = certain + list(compress(paths[len(certain) :], kept[len(certain) :]))
 
     spared = [path for path in _sure_paths(graph, queries, settings) if path not in certain]
     paths = list(dict.fromkeys(paths + spared))
-    trie = build_trie(paths, floor)
+    trie = trie_of(paths)
     statistics, _, share, work = measure_paths(graph, trie, sample)
     merit = _merit(statistics, share, np.array(list(map(len, paths))))
     sure = np.isin(np.arange(len(paths)), [paths.index(path) for path in spared])
@@ -160,7 +164,8 @@ def _merit(statistics: PathStatistics, share: np.ndarray, length: np.ndarray) ->
     support, reach = statistics
     proven = np.maximum(support - 0.5, 0)
     question, path = np.nonzero(share)
-    sharpness = share[question, path] * (proven**2 / ((reach + PRIOR_MISSES) * np.maximum(support, 1)))[path]
+    reliability = smoothed_precision(proven, reach) * proven / np.maximum(support, 1)
+    sharpness = share[question, path] * reliability[path]
     order = np.lexsort((-sharpness * _HOP_DISCOUNT ** length[path], question))
     place = places(question)
     return np.bincount(path[order], sharpness[order] ** 0.25 / (1 + place), len(length)).astype(np.float64)

@@ -21,6 +21,9 @@ from pyg_dapath.walk.tree_search import SearchSettings, TreeSearch
 
 METHODS = ("m-walk", "q-walk", "pg-walk")
 DECODINGS = ("auto", "search", "beam")
+# Adam's first learning rate in Q-learning. It falls to zero.
+_LEARNING_RATE = 0.02
+_EPISODES_AN_UPDATE = 32
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,11 @@ class SearchTrainingSettings(SearchSettings):
     path_scorer: bool = True
     #: Training questions in all.
     episodes: int = 6000
-    #: Advanced. Caps ``episodes`` on a small graph.
-    episodes_per_fact: int = 8
     #: Advanced. Simulations, or drawn walks, for each training question.
     training_simulations: int = 32
-    #: Advanced. Questions searched together, and questions for each update of the network.
+    #: Advanced. Questions searched together.
     batch_episodes: int = 256
-    update_episodes: int = 32
-    #: Advanced. Adam's first learning rate, which falls to zero.
-    learning_rate: float = 0.02
-    #: Advanced. The same for ``"pg-walk"``, whose policy collapses at a higher one.
+    #: Advanced. Adam's first learning rate for ``"pg-walk"``, whose policy collapses at that of Q-learning.
     policy_learning_rate: float = 0.003
     #: Advanced. Q-learning's lambda. With 0, every update looks one step ahead, as on the poster.
     trace_decay: float = 0.8
@@ -55,9 +53,7 @@ class SearchTrainingSettings(SearchSettings):
             require(self, [name], choices.__contains__, " or ".join(map(repr, choices)))
         sizes = [field.name for field in fields(SearchTrainingSettings) if field.type is int]
         require_at_least(self, sizes, 1)
-        require_at_least(
-            self, ["puct_c", "puct_beta", "learning_rate", "policy_learning_rate", "entropy_bonus"], 0
-        )
+        require_at_least(self, ["puct_c", "puct_beta", "policy_learning_rate", "entropy_bonus"], 0)
         require(self, ["horizon"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
         require(self, ["discount"], lambda value: 0 < value <= 1, "above 0 and at most 1")
         require(self, ["trace_decay"], lambda value: 0 <= value <= 1, "from 0 to 1")
@@ -74,14 +70,14 @@ class Episodes(NamedTuple):
     loss: float
 
 
-def draw_episodes(step_of: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Shuffled rows of facts, each about as often as the others of its step.
+def draw_episodes(edge_type: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Shuffled rows of facts, each about as often as the others of its edge type.
 
-    A step's share is the root of its size, so a rare one is learned too.
+    A type's share is the root of its size, so a rare one is learned too.
     """
-    order = rng.permutation(len(step_of))
-    order = order[np.argsort(step_of[order], kind="stable")]
-    reach = np.cumsum(np.bincount(step_of)[step_of[order]] ** -0.5)
+    order = rng.permutation(len(edge_type))
+    order = order[np.argsort(edge_type[order], kind="stable")]
+    reach = np.cumsum(np.bincount(edge_type)[edge_type[order]] ** -0.5)
     return rng.permutation(order[np.searchsorted(reach, (np.arange(count) + 0.5) * reach[-1] / count)])
 
 
@@ -96,7 +92,7 @@ def train_searcher(
     """Learn from each question in turn. ``known`` holds the true facts, whose tails are not punished."""
     optimizer = torch.optim.Adam(search.network.parameters(), betas=(0.9, 0.99), fused=True)
     count, walks = len(queries.head), settings.training_simulations
-    rate = settings.policy_learning_rate if settings.method == "pg-walk" else settings.learning_rate
+    rate = settings.policy_learning_rate if settings.method == "pg-walk" else _LEARNING_RATE
     for rows in slices(count, settings.batch_episodes):
         evaluator = search.evaluator(walker, known, take(queries, rows))
         if settings.method == "m-walk":
@@ -108,8 +104,8 @@ def train_searcher(
         rewarded = tree.entity(last) == evaluator.queries.answer.unsqueeze(1)
         optimizer.param_groups[0]["lr"] = rate * (1 - rows.start / count)
         losses = []
-        for first, node in _updates(tree, settings.update_episodes):
-            own = slice(first, first + settings.update_episodes)
+        for first, node in _updates(tree, _EPISODES_AN_UPDATE):
+            own = slice(first, first + _EPISODES_AN_UPDATE)
             with torch.enable_grad():
                 logit = evaluator.replay(tree, node)
                 if settings.method == "pg-walk":

@@ -70,7 +70,9 @@ def _train_member(
     graph, settings, size = context.union, context.settings, context.graph.original.num_entities
     queries = context.visibility.queries(graph, data.edge_type, _training_pairs(context, data, new, rng), rng)
     popularity = answer_popularity(context.graph, data.true[:, 1], queries.answer % size)
-    paths, statistics, merit = mine_paths(graph, queries, popularity, walked, context.to_values, settings)
+    paths, statistics, merit = mine_paths(
+        graph, queries, popularity, walked, context.to_values, data.loops, settings
+    )
     model = _untrained(graph, len(context.types.code), data, queries, paths, statistics, settings, rng)
     measured = mined_count(len(queries.head), settings)
     batches, matches = build_batches(context, model, data, queries, measured, rng)
@@ -138,6 +140,7 @@ def _untrained(
         statistics=statistics,
         weights=np.zeros(len(paths), np.float32),
         floor=settings.probability_floor,
+        closed_walks=data.loops,
         degree_types=degree_types,
         scorer=scorer,
         mean_reached=min(reached + 1, num_entities),

@@ -1,14 +1,21 @@
 """The settings of a fit, whichever agent finds the paths."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from math import ceil
+from numbers import Real
 from typing import Self
 
+import numpy as np
+
 from pyg_dapath.checks import MOST_HOPS, require
+from pyg_dapath.graph.names import Names, name_of
 from pyg_dapath.rules.mining import MiningSettings
 
-_SHARES = ("holdout", "missing_share")
 _MAY_BE_ZERO = ("max_hops", "labelled_hops", "scorer_l2", "shortlist", "neighbours")
+_STATED = ("missing_share", "error_share")
+
+Shares = float | dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,10 @@ class SharedSettings(MiningSettings):
     #: ``"head"`` or ``"tail"`` holds out all of a relation's facts of some entities, and trains on questions
     #: about entities that have none.
     holdout_by: str = "fact"
-    #: The share of all true facts that the graph lacks. With ``None`` it is learned for each relation.
-    missing_share: float | None = None
+    #: The share of all true facts that the graph lacks: one for every relation, or a dictionary for some.
+    missing_share: Shares = None
+    #: The share of the graph's facts that are wrong, in the same way.
+    error_share: Shares = None
     #: Megabytes that answering may use beside the graph and the model. Batch sizes follow from it.
     memory_budget: int = 2048
 
@@ -35,10 +44,10 @@ class SharedSettings(MiningSettings):
     shortlist: int = 10
     #: Advanced. How many of the entities most like each end of a fact vote on it in the second look.
     neighbours: int = 64
-    #: Advanced. About the most held-out questions that fit the second look and measure ``quality``.
+    #: Advanced. About the most held-out questions that fit the fact model and measure ``quality``.
     validation_questions: int = 10_000
     #: Advanced. Walk a relation and its mirror as one.
-    merge_twins: bool = True
+    merge_equivalent: bool = True
     #: Advanced. Caps ``max_hops`` where examples have negatives. Longer paths fit such labels by luck.
     labelled_hops: int = 3
     #: Advanced. The paper's single layer over binary path features, trained on the labels alone.
@@ -53,11 +62,17 @@ class SharedSettings(MiningSettings):
     scorer_l2: float = 25.0
 
     def __post_init__(self) -> None:
-        require(self, _SHARES, lambda share: 0 <= share < 1, "at least 0 and below 1")
+        for name in _STATED:
+            if isinstance(shares := getattr(self, name), Mapping):
+                object.__setattr__(
+                    self, name, {name_of(relation): share for relation, share in shares.items()}
+                )
+        require(self, ["holdout"], _is_share, "at least 0 and below 1")
+        require(self, _STATED, _are_shares, "at least 0 and below 1, or a dictionary of such numbers")
         require(self, ["holdout_by"], ("fact", "head", "tail").__contains__, "'fact', 'head' or 'tail'")
         require(self, _MAY_BE_ZERO, lambda value: value >= 0, "0 or more")
         numbers = {field.name for field in fields(SharedSettings) if field.type in (int, float)}
-        require(self, sorted(numbers - {*_SHARES, *_MAY_BE_ZERO}), lambda value: value > 0, "positive")
+        require(self, sorted(numbers - {"holdout", *_MAY_BE_ZERO}), lambda value: value > 0, "positive")
         require(self, ["max_hops"], lambda hops: hops <= MOST_HOPS, f"at most {MOST_HOPS}")
 
     def shared_among(self, relations: int) -> Self:
@@ -71,6 +86,26 @@ class SharedSettings(MiningSettings):
             max_paths=ceil(share**0.5 * self.max_paths),
         )
 
+    def stated_shares(self, relations: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each relation's shares missing and wrong, or NaN where none is given."""
+
+        def each(shares: Shares) -> np.ndarray:
+            if not isinstance(shares, dict):
+                return np.full(len(relations), shares, float)
+            found = np.full(len(relations), np.nan)
+            found[Names(relations, "relation").ids(shares)] = list(shares.values())
+            return found
+
+        return each(self.missing_share), each(self.error_share)
+
     @property
     def memory_bytes(self) -> int:
         return int(self.memory_budget * 2**20)
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) < 1
+
+
+def _are_shares(value: object) -> bool:
+    return all(map(_is_share, value.values() if isinstance(value, dict) else [value]))

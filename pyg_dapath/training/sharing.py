@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from pyg_dapath.kernels.matches import PRIOR_MISSES
 from pyg_dapath.kernels.scorer_update import Families
 from pyg_dapath.kernels.statistics import PathStatistics
 from pyg_dapath.kernels.trie import RelationPath
@@ -16,14 +15,14 @@ _SMALLEST_FAMILY = 3
 
 
 def find_families(paths: list[RelationPath], statistics: PathStatistics, merit: np.ndarray) -> Families:
-    support, reach = statistics
-    length, precision = np.array(list(map(len, paths))), (support + 0.1) / (reach + PRIOR_MISSES)
+    length = np.array(list(map(len, paths)))
+    precision = statistics.precision
     parts = (slice(1), slice(-1, None), slice(-1), slice(1, None))
     traits: list[np.ndarray] = [
         *(np.fromiter((path[part] for path in paths), object) for part in parts),
         length,
-        np.floor(np.log(precision)),
-        np.floor(np.log1p(support)),
+        np.floor(np.log(precision.clip(np.finfo(np.float32).tiny))),
+        np.floor(np.log1p(statistics.support)),
     ]
     family = np.stack([pd.factorize(trait)[0] + i * len(paths) for i, trait in enumerate(traits)], axis=1)
     size = np.bincount(family.ravel())[family]

@@ -54,9 +54,8 @@ class DataSplit(NamedTuple):
     relations: list[RelationData]
     folds: list[RelationData]  # of the relations too small to hold facts out
     held_out: np.ndarray  # [n, 3]
-    new_end: dict[
-        int, int
-    ]  # for relations whose questions are about entities that lack them, that end's column
+    is_given: bool  # whether those are the user's validation facts, which the graph never had
+    new_end: dict[int, int]  # where a relation's questions are about entities that lack it, their column
 
     @property
     def edges(self) -> np.ndarray:
@@ -72,7 +71,8 @@ def split_facts(
     settings: SharedSettings,
     seed: int,
 ) -> DataSplit:
-    (edge_types, true, false, valid), rng = supervision, np.random.default_rng(seed)
+    edge_types, true, false, valid = supervision
+    rng = np.random.default_rng(seed)
     learned = np.unique(relation_of(np.array(edge_types))).tolist()
     new_end = (
         dict.fromkeys(learned, END_COLUMN[settings.holdout_by]) if settings.holdout_by in END_COLUMN else {}
@@ -114,7 +114,7 @@ def split_facts(
                 data._replace(true=data.true[fold != i], held_out=data.true[fold == i], fold=i)
                 for i in np.unique(fold).tolist()
             ]
-    return DataSplit(graph, relations, folds, valid, new_end)
+    return DataSplit(graph, relations, folds, valid, supervision.valid is not None, new_end)
 
 
 def without_facts(graph: KnowledgeGraph, merged_type: np.ndarray, facts: np.ndarray) -> KnowledgeGraph:

@@ -22,8 +22,7 @@ _PRIOR_LINKS = 10.0
 class Visibility(NamedTuple):
     """How often a question of one edge type sees another between its pair. Unlisted ones always stay."""
 
-    rates: PairTable  # in training
-    seen: PairTable  # among the validation facts
+    rates: PairTable
 
     @classmethod
     def like(cls, valid: np.ndarray, graph: PathGraph, overlaps: Overlaps) -> "Visibility":
@@ -41,12 +40,7 @@ class Visibility(NamedTuple):
         for kind, start in ((is_copy, _LEAST_VISIBLE), (~is_copy, 1.0)):
             overall[kind] = (seen[kind].sum() + start) / (expected[kind].sum() + 1)
         rate = (seen + _PRIOR_LINKS * overall) / (expected + _PRIOR_LINKS)
-        return cls(*(PairTable.of(edge_type, other, x, default=1.0) for x in (np.maximum(rate, least), rate)))
-
-    def discounted(self, chance: PairTable) -> PairTable:
-        """What each edge says for a fact, if it is left behind as seldom as the validation facts show."""
-        seen = _look_up(self.seen, *np.divmod(chance.key, 2**32))
-        return chance._replace(value=chance.value * np.minimum(seen / _LEAST_VISIBLE, 1))
+        return cls(PairTable.of(edge_type, other, np.maximum(rate, least), default=1.0))
 
     def queries(
         self, graph: PathGraph, edge_type: np.ndarray | int, pairs: np.ndarray, rng: np.random.Generator

@@ -29,6 +29,7 @@ from pyg_dapath.walk.tree_search import TreeSearch
 _LEAST_RECURRENCE = 3
 # Once this many pairs are joined, the policy must have added a path for this share of them.
 _PAIRS_TO_JUDGE, _LEAST_ADDED = 200, 0.01
+_MOST_EPISODES_A_FACT = 8
 
 
 class Walked(NamedTuple):
@@ -122,7 +123,7 @@ def walk_by_search(
     """M-Walk: Q-learning on the walks of a tree search, which does not see its target."""
     graph, edges, device = context.graph, split.edges, context.device
     rng, walker = np.random.default_rng(context.seed), Walker(graph.merged, device)
-    rows = draw_episodes(edges[:, 1], min(settings.episodes, settings.episodes_per_fact * len(edges)), rng)
+    rows = draw_episodes(edges[:, 1], min(settings.episodes, _MOST_EPISODES_A_FACT * len(edges)), rng)
     queries = context.visibility.queries(graph, edges[rows, 1], edges[rows][:, ::2], rng)
     # Positive examples are true too, though the graph may lack them.
     taught, facts = as_facts(*edges.T), split.graph.facts
@@ -135,7 +136,7 @@ def walk_by_search(
     for batch in train_searcher(search, walker, known, queries, settings, generator):
         node = batch.last[batch.rewarded & (batch.tree.depth[batch.last] > 0)].unique()
         joined.append(rows[batch.rows][batch.tree.question[node].cpu().numpy()])
-        paths.append(batch.tree.steps_to(node, walker.group_step).cpu().numpy())
+        paths.append(batch.tree.edge_types_to(node, walker.group_type).cpu().numpy())
         rates = {
             "success_rate": batch.rewarded.float().mean().item(),
             "reach_rate": batch.rewarded.any(dim=1).float().mean().item(),

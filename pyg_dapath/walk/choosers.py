@@ -36,7 +36,7 @@ class PolicyChooser:
         self.neighbourhoods = None
         if policy.attention is not None:
             self.neighbourhoods = Neighbourhoods(
-                walker, policy.attention, policy.embed, policy.step_emb, neighbour_limit
+                walker, policy.attention, policy.embed, policy.edge_type_emb, neighbour_limit
             )
         self.last_hop: tuple[Tensor, Tensor] | None = None  # its walks and their hidden states
 

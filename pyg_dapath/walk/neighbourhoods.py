@@ -16,7 +16,7 @@ class Neighbourhoods:
         walker: The graph.
         attention: The layer. Make a new ``Neighbourhoods`` once its weights change.
         embed: Gives the features of entities.
-        step_emb: ``[steps, d]`` the features of steps.
+        edge_type_emb: ``[edge types, d]`` the features of edge types.
         limit: The most neighbours read of one entity, or ``None`` for all.
     """
 
@@ -25,16 +25,16 @@ class Neighbourhoods:
         walker: Walker,
         attention: GraphSelfAttention,
         embed: Callable[[Tensor], Tensor],
-        step_emb: Tensor,
+        edge_type_emb: Tensor,
         limit: int | None = None,
     ) -> None:
         self.walker = walker
         self.attention = attention
         self.embed = embed
-        self.step_emb = step_emb
+        self.edge_type_emb = edge_type_emb
         self.limit = limit
         self.keys = torch.empty(0, dtype=torch.long, device=walker.device)
-        self.rows = step_emb.new_empty(0, attention.heads * attention.out_channels)
+        self.rows = edge_type_emb.new_empty(0, attention.heads * attention.out_channels)
 
     def __call__(self, entity: Tensor, hidden: Tensor) -> Tensor:
         """Eq. 21's ``e_a`` for each entity, without the hidden edges of its walk."""
@@ -59,7 +59,7 @@ class Neighbourhoods:
         return keys
 
     def _attend(self, entity: Tensor, hidden: Tensor) -> Tensor:
-        centre, step, neighbour = self.walker.neighbours(entity, hidden, self.limit)
+        centre, edge_type, neighbour = self.walker.neighbours(entity, hidden, self.limit)
         distinct, neighbour = neighbour.unique(return_inverse=True)
         edge_index = torch.stack([neighbour, centre])
-        return self.attention(self.embed(distinct), edge_index, step, self.step_emb, len(entity))
+        return self.attention(self.embed(distinct), edge_index, edge_type, self.edge_type_emb, len(entity))

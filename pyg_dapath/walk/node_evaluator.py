@@ -109,7 +109,7 @@ class NodeEvaluator:
             memory = network.start(asked.edge_type, here)
         else:
             size = walker.group_size(states.group, asked.hidden)
-            came = network.encode_moves(walker.group_step[states.group], size, here)
+            came = network.encode_moves(walker.group_type[states.group], size, here)
             earlier, offered = states.memory.split([network.gru.hidden_size, summary.size(1)], dim=1)
             memory = network.advance(earlier, offered, came, here)
         stop, logit = network(memory, summary, moves, options.size[option], state)

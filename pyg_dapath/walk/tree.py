@@ -98,12 +98,12 @@ class Tree:
             node = torch.where(edge >= 0, edge // self.actions, node)
         return edges[:, 1:]
 
-    def steps_to(self, node: Tensor, group_step: Tensor) -> Tensor:
+    def edge_types_to(self, node: Tensor, group_type: Tensor) -> Tensor:
         """``[n, horizon]``: the relation path of each node's walk, padded with -1."""
         edges = self.edges_to(node)
-        steps = torch.full_like(edges, -1)
-        steps[edges >= 0] = group_step[self.group.take(edges[edges >= 0])]
-        return steps
+        edge_types = torch.full_like(edges, -1)
+        edge_types[edges >= 0] = group_type[self.group.take(edges[edges >= 0])]
+        return edge_types
 
 
 class Leaves(NamedTuple):

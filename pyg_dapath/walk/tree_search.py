@@ -55,10 +55,12 @@ class TreeSearch:
     settings: SearchSettings
 
     @classmethod
-    def untrained(cls, num_steps: int, settings: SearchSettings, seed: int) -> "TreeSearch":
+    def untrained(cls, num_edge_types: int, settings: SearchSettings, seed: int) -> "TreeSearch":
         """With a new network, on the CPU."""
         with seeded(seed, torch.device("cpu")):
-            return cls(SearchNetwork(num_steps, settings.node_width, settings.gru_width).float(), settings)
+            return cls(
+                SearchNetwork(num_edge_types, settings.node_width, settings.gru_width).float(), settings
+            )
 
     def __getstate__(self) -> dict[str, object]:
         """A cluster's workers get a copy on the CPU."""

@@ -33,11 +33,11 @@ class Walker:
         self.device = torch.device(device)
         self.num_entities = index.num_entities
         self.num_steps = index.num_edge_types
-        self.group_ptr, self.group_step, self.edge_ptr, target, self.inverse = (
+        self.group_ptr, self.group_type, self.edge_ptr, target, self.inverse = (
             torch.from_numpy(array.astype(np.int64)).to(self.device) for array in index
         )
         # Sorted keys, so that a group or an edge is found by bisection.
-        self.group_key = torch.repeat_interleave(self.group_ptr.diff()) * self.num_steps + self.group_step
+        self.group_key = torch.repeat_interleave(self.group_ptr.diff()) * self.num_steps + self.group_type
         self.edge_key = torch.repeat_interleave(self.edge_ptr.diff()).mul_(self.num_entities).add_(target)
 
     @classmethod
@@ -85,7 +85,7 @@ class Walker:
         size = self.group_size(group, hidden.index_select(0, walk))
         valid = size.nonzero().squeeze(1)
         group = group[valid]
-        return Options(walk[valid], self.group_step[group], group, size[valid])
+        return Options(walk[valid], self.group_type[group], group, size[valid])
 
     def move(self, group: Tensor, hidden: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """An entity drawn uniformly among those that each group's visible edges lead to."""
@@ -102,7 +102,7 @@ class Walker:
         """
         row, edge = _spread(*self.edge_range(entity), hidden, limit)
         key = self.edge_key[edge]
-        return row, self.group_step[key // self.num_entities], key % self.num_entities
+        return row, self.group_type[key // self.num_entities], key % self.num_entities
 
     def targets(
         self, group: Tensor, hidden: Tensor, limit: int | None = None, phase: Tensor | None = None

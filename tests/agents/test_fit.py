@@ -68,7 +68,7 @@ def test_a_weight_is_the_score_lost_without_the_path(dapath, demo):
     agent = dapath
     head, relation, tail = next(fact for fact in demo.hidden if fact[1] == "works_for")
     predictor, (start, end) = agent._predictor, agent.graph.entities.ids([head, tail])
-    step = 2 * agent.graph.relations.id(relation)
+    step = agent._names.edge_type(relation)
     model, query, listed = (
         predictor.of(step).rules,
         open_queries(step, start[None]),
@@ -91,7 +91,7 @@ def test_a_weight_is_the_score_lost_without_the_path(dapath, demo):
 
 def test_a_committee_averages_its_members_scores_and_weights(fitted, demo):
     predictor = fitted("committee")._predictor
-    step, graph = 2 * demo.graph.relations.id("works_for"), predictor.graph
+    step, graph = fitted("committee")._names.edge_type("works_for"), predictor.graph
     committee = predictor.of(step).rules
     queries = open_queries(
         step, demo.graph.ids([fact for fact in demo.hidden if fact[1] == "works_for"])[:5, 0]

@@ -104,7 +104,7 @@ def test_suggest_finds_every_sure_fact_of_a_large_head_beside_an_unpredictable_r
             facts.append((f"p{company}_{i}", "member_of", f"team{company}"))
             (hidden if rng.random() < 0.1 else facts).append((f"co{company}", "employs", f"p{company}_{i}"))
     facts += [(f"u{rng.randrange(1500)}", "placed", f"o{i}") for i in range(4000)]
-    agent = fit(facts, ["employs", "placed"])
+    agent = fit(facts, ["employs", "placed"], missing_share=0.1)
     assert set(facts_of(agent.suggest(k=len(hidden)))) == set(hidden)
     assert set(facts_of(agent.suggest(k=1000, min_probability=0.3))) == set(hidden)
     assert facts_of(agent.suggest(tails=[hidden[0][2]], k=1)) == hidden[:1]

@@ -23,8 +23,7 @@ def swapped(demo):
     return true, KnowledgeGraph.from_triples([*kept, *true, ("Stranger", "lives_in", "Lyon")])
 
 
-def test_planted_errors_are_doubted_and_their_originals_offered(agent, swapped, monkeypatch):
-    monkeypatch.setattr("pyg_dapath.training.doubt._FACTS", 1500)
+def test_planted_errors_are_doubted_and_their_originals_offered(agent, swapped):
     true, graph = swapped
     agent = agent.with_graph(graph)
     table = agent.audit("lives_in", k=30)
@@ -52,7 +51,7 @@ def test_an_audit_in_rounds_judges_every_fact_while_errors_are_scarce(dapath, sw
 
 def test_a_verdict_is_final_and_is_saved(dapath, tmp_path):
     wrong, doubted = facts_of(dapath.suggest("sibling_of", k=5)), facts_of(dapath.audit(k=3))
-    dapath.with_graph(dapath.graph.updated(add=doubted, reject=wrong)).save(tmp_path / "model")
+    dapath.with_graph(dapath.graph.updated(accept=doubted, reject=wrong)).save(tmp_path / "model")
     agent = load(tmp_path / "model")
     settled = {*wrong, *(fact[::-1] for fact in wrong)}
     assert agent.graph.rejected == wrong
@@ -67,7 +66,7 @@ def test_a_verdict_is_final_and_is_saved(dapath, tmp_path):
 def test_the_mirror_of_an_accepted_fact_is_not_suggested_again(dapath):
     (fact,) = facts_of(dapath.suggest("sibling_of", k=1))
     assert fact[::-1] not in facts_of(
-        dapath.with_graph(dapath.graph.updated(add=[fact])).suggest("sibling_of")
+        dapath.with_graph(dapath.graph.updated(accept=[fact])).suggest("sibling_of")
     )
 
 

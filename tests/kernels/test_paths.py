@@ -40,12 +40,12 @@ def unmeasured(paths):
     return PathStatistics(*np.ones((2, len(paths)), np.float32))
 
 
-def followed(graph, paths, query, floor=NO_FLOOR, way=0):
+def followed(graph, paths, query, floor=NO_FLOOR, way=0, closed=False):
     """{(path, entity): probability} of one question."""
     found = match_paths(
         graph,
         new_scratch(graph.merged),
-        build_trie(paths, floor),
+        build_trie(paths, floor, closed),
         unmeasured(paths),
         query,
         NOBODY,
@@ -58,27 +58,29 @@ def followed(graph, paths, query, floor=NO_FLOOR, way=0):
     }
 
 
-@given(hidden_facts(), st.randoms())
-def test_following_equals_brute_force_on_the_graph_without_the_fact(case, random):
+@given(hidden_facts(), st.randoms(), st.booleans())
+def test_following_equals_brute_force_on_the_graph_without_the_fact(case, random, closed):
     graph, query, edges = case
     paths = [
         path for path in all_paths(graph.original.num_edge_types, 3) if random.random() < 0.7 or not path
     ]
-    expected = {(path, e): p for path in paths for e, p in reached(edges, query.head[0], path).items()}
-    assert followed(graph, paths, query) == pytest.approx(expected, rel=1e-5)
+    expected = {
+        (path, e): p for path in paths for e, p in reached(edges, query.head[0], path, closed).items()
+    }
+    assert followed(graph, paths, query, closed=closed) == pytest.approx(expected, rel=1e-5)
 
 
-@given(hidden_facts())
-def test_the_way_back_equals_brute_force(case):
+@given(hidden_facts(), st.booleans())
+def test_the_way_back_equals_brute_force(case, closed):
     graph, query, edges = case
     paths, expected = all_paths(graph.original.num_edge_types, 3), Counter()
     for path in paths:
-        for walk, _ in chains(edges, query.head[0], path):
+        for walk, _ in chains(edges, query.head[0], path, closed):
             ways_back = [
                 len(edges[entity, edge_type ^ 1]) for entity, edge_type in zip(walk[1:], path, strict=True)
             ]
             expected[path, walk[-1]] += 1 / np.prod(ways_back)
-    assert followed(graph, paths, query, way=1) == pytest.approx(dict(expected), rel=1e-5)
+    assert followed(graph, paths, query, way=1, closed=closed) == pytest.approx(dict(expected), rel=1e-5)
 
 
 @given(hidden_facts())
@@ -86,11 +88,13 @@ def test_enumeration_finds_every_simple_path_and_no_false_one(case):
     graph, query, edges = case
     head, answer = query.head[0], query.answer[0]
     ending = {
-        path: [walk for walk, _ in chains(edges, head, path) if walk[-1] == answer]
+        path: [walk for walk, _ in chains(edges, head, path, closed=True) if walk[-1] == answer]
         for path in all_paths(graph.original.num_edge_types, 3)[1:]
     }
     found = set(enumerate_paths(graph, query, 3, 10_000, NO_FLOOR, 1000))
-    assert found == {path for path, walks in ending.items() if any(len(set(w)) == len(w) for w in walks)}
+    simple = {path for path, walks in ending.items() if any(len(set(w[1:])) == len(path) for w in walks)}
+    # A self-loop's paths of one hop are not enumerated.
+    assert found == {path for path in simple if head != answer or len(path) > 1}
 
 
 @given(hidden_facts())
@@ -98,7 +102,7 @@ def test_grounding_lists_every_chain_or_an_even_sample(case):
     graph, query, edges = case
     everyone, scratch = np.arange(graph.original.num_entities), new_scratch(graph.merged)
     for path in all_paths(graph.original.num_edge_types, 3)[1::3]:
-        walks = dict(chains(edges, query.head[0], path))
+        walks = dict(chains(edges, query.head[0], path, closed=True))
         count = Counter(walk[-1] for walk in walks)
         found, sample = (ground(graph, query, path, NO_FLOOR, everyone, most, scratch) for most in (10**6, 2))
         assert dict(

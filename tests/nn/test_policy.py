@@ -33,7 +33,7 @@ def test_state_is_equation_1_at_any_scale_of_the_embeddings(scale):
     policy = Policy(ENTITY * scale, RELATION * scale, 4, conditioned=False)
     state = policy.state(ids(0), ids(2), torch.tensor([[7.0]]), ids(0), ids(-1))
     torch.testing.assert_close(state, torch.tensor([[1.0, 0.0, -0.4, 0.8, 7.0]]))
-    torch.testing.assert_close(policy.step_emb, torch.tensor([[0.5, -0.5], [-0.5, 0.5]]))
+    torch.testing.assert_close(policy.edge_type_emb, torch.tensor([[0.5, -0.5], [-0.5, 0.5]]))
 
 
 @pytest.mark.parametrize("conditioned", [False, True])
@@ -47,7 +47,7 @@ def test_only_a_conditioned_state_depends_on_the_query_and_the_last_step(conditi
 def test_logits_follow_equation_16(tanh_logits):
     policy = Policy(ENTITY, RELATION, 5, tanh_logits=tanh_logits, conditioned=False)
     logits, hidden = policy(torch.randn(3, 4))
-    linear = F.linear(hidden, policy.lin_step.weight, policy.lin_step.bias)
+    linear = F.linear(hidden, policy.lin_edge_type.weight, policy.lin_edge_type.bias)
     torch.testing.assert_close(logits, linear.tanh() if tanh_logits else linear)
 
 
@@ -59,5 +59,5 @@ def test_only_the_gru_remembers(gru):
 
 def test_embeddings_are_frozen_and_not_saved():
     policy = Policy(ENTITY.clone().requires_grad_(), RELATION.clone().requires_grad_(), 4)
-    assert not policy.embed(ids(0)).requires_grad and not policy.step_emb.requires_grad
-    assert {"entity_emb", "step_emb"}.isdisjoint(policy.state_dict())
+    assert not policy.embed(ids(0)).requires_grad and not policy.edge_type_emb.requires_grad
+    assert {"entity_emb", "edge_type_emb"}.isdisjoint(policy.state_dict())

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from pyg_dapath import KnowledgeGraph
-from pyg_dapath.inference.missingness import MissingnessPrior, Summary, bucket_of
+from pyg_dapath.inference.missingness import MissingnessPrior, bucket_of
+from pyg_dapath.inference.shortlist import Summary
 from pyg_dapath.kernels.missingness import log_rates
 from pyg_dapath.rules.path_graph import PathGraph
-from pyg_dapath.training.calibration import choose_scales
+from pyg_dapath.training.calibration import choose_scales, scale_likelihood
 
 
 @pytest.mark.parametrize("scale", [0.5, 1.0, 1.5])
@@ -14,9 +15,12 @@ def test_the_scale_behind_the_answers_is_found(scale):
     score = -np.sort(-2 * rng.standard_normal((3000, 20)))
     answer = np.argmax(scale * score + rng.gumbel(size=score.shape), axis=1)
     top = Summary(
-        np.tile(np.arange(20), (len(score), 1)), score, np.logaddexp.reduce(score, axis=1), None, None
+        np.tile(np.arange(20), (len(score), 1)), score, np.logaddexp.reduce(score, axis=1), None, None, None
     )
-    assert choose_scales([(top, answer)])[1] == pytest.approx(scale, rel=0.08)
+    likelihood = scale_likelihood(top, answer)
+    own, unchecked = choose_scales(np.stack([likelihood, np.zeros_like(likelihood)]))
+    assert own == pytest.approx(scale, rel=0.08)
+    assert unchecked == pytest.approx(scale, rel=0.2)
 
 
 def test_the_missingness_prior_is_high_only_for_those_like_the_answered():

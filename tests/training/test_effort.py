@@ -39,12 +39,13 @@ def test_depths_count_the_hops():
     assert depths(build_trie([(), (1, 2, 3), (1, 4), (5,)], 0)).tolist() == [0, 1, 1, 2, 2, 3]
 
 
-@pytest.mark.parametrize(("copies_stay", "low", "high"), [(True, 0.9, 1.0), (False, 0.0, 0.2)])
+@pytest.mark.parametrize(("copies_stay", "low", "high"), [(True, 0.7, 1.0), (False, 0.0, 0.2)])
 def test_validation_facts_decide_what_a_copy_that_is_left_behind_means(copies_stay, low, high):
     pairs = random.Random(0).sample(list(combinations(range(300), 2)), 2000)
     facts = [(a, "knows", b) for a, b in pairs[100:]]
     facts += [(b, "known_by", a) for a, b in pairs[0 if copies_stay else 100 :]]
     valid = [(a, "knows", b) for a, b in pairs[:100]]
-    agent = DAPathAgent("fast", max_hops=1).fit(KnowledgeGraph.from_triples(facts), valid=valid)
-    restating = agent._predictor.model.second_look.restating
-    assert low <= restating.look_up(np.array([0]), np.array([3])).item() <= high
+    agent = DAPathAgent("fast", max_hops=1, missing_share=0.1).fit(
+        KnowledgeGraph.from_triples(facts[200:]), valid=valid
+    )
+    assert low <= agent.check(facts[:200])["probability"].mean() <= high

@@ -60,7 +60,7 @@ def test_each_walk_of_a_batch_has_its_own_memory_and_hidden_fact(graph):
         edges = [edge for h, r, t in others for edge in [(t, h, 2 * r), (h, t, 2 * r + 1)]]
         edges = torch.tensor(edges, dtype=torch.long).view(-1, 3).T
         x = policy.embed(torch.arange(graph.num_entities))
-        around, memory = policy.attention(x, edges[:2], edges[2], policy.step_emb), None
+        around, memory = policy.attention(x, edges[:2], edges[2], policy.edge_type_emb), None
         for hop in range(int(walks.taken[row].sum())):
             here = walks.entities[row, hop]
             logits, memory = policy(torch.cat([x[here], x[tail] - x[here], around[here]])[None], memory)

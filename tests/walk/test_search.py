@@ -129,12 +129,12 @@ class PlainSearch:
 def walks_of(tree, evaluator):
     """Each node's question and walk, and its actions in the order of its row."""
     nodes = torch.arange(tree.size)
-    steps, found = tree.steps_to(nodes, evaluator.walker.group_step).tolist(), []
+    steps, found = tree.edge_types_to(nodes, evaluator.walker.group_type).tolist(), []
     for node in nodes.tolist():
         walk = tuple(zip(steps[node], tree.entities[node, 1 : 1 + tree.depth[node]].tolist(), strict=False))
         moves = tree.logit[node].isfinite().nonzero()[1:, 0]
         hops = (
-            evaluator.walker.group_step[tree.group[node, moves]].tolist(),
+            evaluator.walker.group_type[tree.group[node, moves]].tolist(),
             tree.target[node, moves].tolist(),
         )
         found.append((tree.question[node].item(), walk, [None, *zip(*hops, strict=True)]))

@@ -10,7 +10,7 @@ import numpy as np
 from pyg_dapath.graph.io import headers
 from pyg_dapath.graph.io.dialects import FALSE, TRUE
 from pyg_dapath.graph.io.layout import NO_HEADER_ADVICE
-from pyg_dapath.graph.io.table import Column, Table
+from pyg_dapath.graph.io.table import Table, TextColumn
 from pyg_dapath.graph.io.text import FormatError
 
 # With fewer rows than this, what the columns hold says little.
@@ -81,7 +81,7 @@ def check_relation_column(table: Table) -> None:
     raise FormatError(f"{table.source}: {table.taken['relation']} {cause}. {_OTHER_READINGS}")
 
 
-def _overlap(first: Column, second: Column) -> float:
+def _overlap(first: TextColumn, second: TextColumn) -> float:
     """The Jaccard index of two columns' names."""
     if first.names is second.names:
         uses = first.used().astype(int) + second.used()

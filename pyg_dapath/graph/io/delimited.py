@@ -10,7 +10,7 @@ import numpy as np
 from pyg_dapath.graph.io.cells import read_grid
 from pyg_dapath.graph.io.layout import Layout, find_layout
 from pyg_dapath.graph.io.schema import Chosen, Schema
-from pyg_dapath.graph.io.table import Column, Table, build_table
+from pyg_dapath.graph.io.table import Table, TextColumn, build_table
 from pyg_dapath.graph.io.text import FormatError, error_at
 
 
@@ -27,10 +27,10 @@ def text_table(
     layout = find_layout(path, text, schema, chosen, header, delimiter)
     below_title = (layout.first_line, text.split("\n", layout.first_line - 1)[-1])
     grid, names = read_grid(path, chain([below_title], blocks), layout.delimiter, layout.width, layout.split)
-    columns = [Column(codes, names) for codes in grid.codes]
+    columns = [TextColumn(codes, names) for codes in grid.codes]
     is_data = ~np.all([column.equals("") for column in columns], axis=0)
     if layout.header:
-        is_header = np.all(list(map(Column.equals, columns, layout.header)), axis=0)
+        is_header = np.all(list(map(TextColumn.equals, columns, layout.header)), axis=0)
         # Files that were joined end to end repeat their header.
         is_data &= ~is_header
     if not is_data.any():
@@ -49,7 +49,7 @@ def text_table(
     return table
 
 
-def _check_stray_quotes(table: Table, columns: list[Column], layout: Layout) -> None:
+def _check_stray_quotes(table: Table, columns: list[TextColumn], layout: Layout) -> None:
     """Two stray quotes make one cell of the rest of their row, the rows between, and the start of another."""
     for code in [code for code, name in enumerate(columns[0].names.tolist()) if "\n" in name]:
         lines = columns[0].names[code].split("\n")

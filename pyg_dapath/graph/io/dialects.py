@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyg_dapath.graph.io.headers import TRUTH, fold, id_space
 from pyg_dapath.graph.io.schema import NODES
-from pyg_dapath.graph.io.table import Column, Table, frame_table
+from pyg_dapath.graph.io.table import Table, TextColumn, frame_table
 
 TRUE: tuple[str, ...] = ("1", "+1", "1.0", "+", "true", "yes", "t", "y")
 FALSE: tuple[str, ...] = ("0", "-1", "0.0", "-1.0", "-", "false", "no", "f", "n")
@@ -105,5 +105,7 @@ def without_points(table: Table) -> Table:
     return replace(table, columns=columns)
 
 
-def _without(column: Column, suffix: str) -> Column:
-    return Column(column.codes, np.array([re.sub(suffix, "", name) for name in column.names], dtype=object))
+def _without(column: TextColumn, suffix: str) -> TextColumn:
+    return TextColumn(
+        column.codes, np.array([re.sub(suffix, "", name) for name in column.names], dtype=object)
+    )

@@ -86,7 +86,7 @@ def _read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
     if not rows:
         raise FormatError(f"{path}: no rows.")
     frame = pd.DataFrame(rows, dtype=object)
-    # Column by column, as DataFrame.map would turn long ids beside a blank into floats.
+    # TextColumn by column, as DataFrame.map would turn long ids beside a blank into floats.
     cleaned = {
         name: [clean(cell) if isinstance(cell, str) else cell for cell in frame[name]] for name in frame
     }

@@ -40,7 +40,7 @@ def is_index(cell: str) -> bool:
 def is_numbered(header: Sequence[str]) -> bool:
     """Whether these are default names, such as pandas' 0, 1, 2 or Spark's _c0, _c1, _c2."""
     named = [cell for cell in header if not is_index(cell)]
-    firsts = [("", 0), ("_c", 0), ("col", 1), ("column", 1), ("Column", 1), ("V", 1)]
+    firsts = [("", 0), ("_c", 0), ("col", 1), ("column", 1), ("TextColumn", 1), ("V", 1)]
     runs = ([f"{prefix}{first + at}" for at in range(len(named))] for prefix, first in firsts)
     # V1 and V2 alone could be an edge.
     return len(named) > 1 and named in runs and named != ["V1", "V2"]

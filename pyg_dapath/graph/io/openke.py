@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyg_dapath.graph.io.table import Column, Table
+from pyg_dapath.graph.io.table import Table, TextColumn
 from pyg_dapath.graph.io.text import FormatError, error_at, read_text
 
 OPENKE_SUFFIX = "2id"
@@ -23,7 +23,7 @@ def read_openke(path: Path, encoding: str = "utf-8") -> Table:
     roles = {"head": (0, entities), "relation": (2, relations), "tail": (1, entities)}
     return Table(
         str(path),
-        {role: Column(ids[:, at], np.array(names, dtype=object)) for role, (at, names) in roles.items()},
+        {role: TextColumn(ids[:, at], np.array(names, dtype=object)) for role, (at, names) in roles.items()},
         {role: f"column {at + 1}" for role, (at, _) in roles.items()},
         np.array(list(lines)),
         order=(entities, relations),

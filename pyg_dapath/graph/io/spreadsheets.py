@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyg_dapath.graph.io.cells import clean
-from pyg_dapath.graph.io.table import Column, Table
+from pyg_dapath.graph.io.table import Table, TextColumn
 from pyg_dapath.graph.knowledge_graph import KnowledgeGraph
 from pyg_dapath.graph.names import Names
 
@@ -47,7 +47,7 @@ def with_own_spelling(table: Table, graph: KnowledgeGraph) -> Table:
                 )
                 raise table.error(int(np.argmax(codes == code)), cause)
             names[code] = meant[0] if meant else cell
-        columns[role] = Column(codes, names)
+        columns[role] = TextColumn(codes, names)
     return replace(table, columns=columns)
 
 

@@ -17,15 +17,15 @@ from pyg_dapath.graph.names import name_of
 _NESTED = (list, dict, set, np.ndarray)
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     """Text that is stored once for many rows. Row ``i`` is ``names[codes[i]]``."""
 
     codes: np.ndarray
     names: np.ndarray
 
     @staticmethod
-    def constant(name: str, num_rows: int) -> Column:
-        return Column(np.zeros(num_rows, np.int32), np.array([name], dtype=object))
+    def constant(name: str, num_rows: int) -> TextColumn:
+        return TextColumn(np.zeros(num_rows, np.int32), np.array([name], dtype=object))
 
     def text(self) -> np.ndarray:
         return self.names[self.codes]
@@ -42,8 +42,8 @@ class Column(NamedTuple):
     def distinct(self) -> list[str]:
         return self.names[self.used()].tolist()
 
-    def take(self, rows: np.ndarray) -> Column:
-        return Column(self.codes[rows], self.names)
+    def take(self, rows: np.ndarray) -> TextColumn:
+        return TextColumn(self.codes[rows], self.names)
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ class Table:
     """Columns of text, by role."""
 
     source: str
-    columns: dict[str, Column]
+    columns: dict[str, TextColumn]
     taken: dict[str, str]  # where each role was found, such as "column 2 ('Predicate')"
     lines: np.ndarray  # where each row was found
     unit: str = "line"
     headers: dict[str, str] = field(default_factory=dict)  # of each role, if the table has any
-    others: Sequence[tuple[str, Column | pd.Series]] = ()  # the columns with a header and no role
+    others: Sequence[tuple[str, TextColumn | pd.Series]] = ()  # the columns with a header and no role
     is_false: np.ndarray | None = None  # for each row, if the table says
     nodes: Sequence[Table] = ()  # what the same source says about its entities
     order: tuple[Sequence[str], Sequence[str]] = ((), ())  # entities and relations, if the source lists them
@@ -102,15 +102,15 @@ class Table:
         return self if self.is_false is None else self.take(~self.is_false)
 
     def with_constant(self, role: str, name: str, origin: str) -> Table:
-        columns = self.columns | {role: Column.constant(name, len(self))}
+        columns = self.columns | {role: TextColumn.constant(name, len(self))}
         return replace(self, columns=columns, taken=self.taken | {role: origin})
 
-    def column(self, role: str) -> Column:
+    def column(self, role: str) -> TextColumn:
         """A role's column, which is blank if the table lacks it."""
-        return self.columns[role] if role in self.columns else Column.constant("", len(self))
+        return self.columns[role] if role in self.columns else TextColumn.constant("", len(self))
 
     def other_columns(self) -> pd.DataFrame:
-        values = (cells.text() if isinstance(cells, Column) else cells.array for _, cells in self.others)
+        values = (cells.text() if isinstance(cells, TextColumn) else cells.array for _, cells in self.others)
         frame = pd.DataFrame(dict(enumerate(values)), index=range(len(self)))
         return frame.set_axis([header for header, _ in self.others], axis=1)
 
@@ -118,7 +118,7 @@ class Table:
 def build_table(
     source: str,
     header: Sequence[str],
-    cells: Sequence[Column | pd.Series],
+    cells: Sequence[TextColumn | pd.Series],
     positions: dict[str, int],
     lines: np.ndarray,
     unit: str,
@@ -154,8 +154,8 @@ def frame_table(frame: pd.DataFrame, schema: Schema, chosen: Chosen, source: str
     return build_table(source, header, cells, positions, np.arange(1, len(frame) + 1), "row")
 
 
-def as_text(values: Column | pd.Series, role: str, where: str) -> Column:
-    if isinstance(values, Column):
+def as_text(values: TextColumn | pd.Series, role: str, where: str) -> TextColumn:
+    if isinstance(values, TextColumn):
         return values
 
     def name(cell: object) -> str:
@@ -173,7 +173,7 @@ def as_text(values: Column | pd.Series, role: str, where: str) -> Column:
     codes, distinct = pd.factorize(values)
     # A missing value has the code -1, which picks the empty name at the end.
     merged, names = pd.factorize(np.array([*map(name, distinct.tolist()), ""], dtype=object))
-    return Column(merged[codes], names)
+    return TextColumn(merged[codes], names)
 
 
 def joined(tables: Sequence[Table]) -> Table:
@@ -185,7 +185,7 @@ def joined(tables: Sequence[Table]) -> Table:
         parts = [table.column(role) for table in tables]
         starts = np.cumsum([0, *(len(part.names) for part in parts)])
         codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-        columns[role] = Column(codes, np.concatenate([part.names for part in parts]))
+        columns[role] = TextColumn(codes, np.concatenate([part.names for part in parts]))
     is_false = [np.zeros(len(table), bool) if table.is_false is None else table.is_false for table in tables]
     return Table(
         ", ".join(dict.fromkeys(table.source for table in tables)),

@@ -10,7 +10,7 @@ from pyg_dapath.graph.io.checks import warn_of_shared_numbers
 from pyg_dapath.graph.io.dialects import with_column_types, without_points
 from pyg_dapath.graph.io.headers import fold
 from pyg_dapath.graph.io.schema import NODES
-from pyg_dapath.graph.io.table import Column, Table, as_text, frame_table, joined
+from pyg_dapath.graph.io.table import Table, TextColumn, as_text, frame_table, joined
 from pyg_dapath.graph.io.text import FormatError
 
 _ABOUT_THE_HEAD = ("label", "name", "description")
@@ -60,7 +60,7 @@ def melted(table: Table, relations: bool | Sequence[str], column_types: Mapping[
     )
 
 
-def _nodes(table: Table, header: str, entities: Column, attributes: pd.DataFrame) -> Table:
+def _nodes(table: Table, header: str, entities: TextColumn, attributes: pd.DataFrame) -> Table:
     # A column that differs between an entity's rows is about the rows, such as an order's quantities.
     if len(entities.distinct()) < len(table) and attributes.shape[1]:
         counts = attributes.map(str).groupby(entities.codes).nunique()

@@ -1,12 +1,14 @@
 """Find columns that were copied from a relation. They answer its held-out facts, and no missing one."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from pyg_dapath.graph import KnowledgeGraph
+from pyg_dapath.graph.directions import as_edges, relation_of
 from pyg_dapath.rules.links.base import IS_NAMED, Links
 
 # Nearly every entity with a value has the fact, and few of those that lack the fact have a value.
@@ -18,32 +20,52 @@ _MIN_AGREEMENT = 0.9
 # An entity is like those with the fact if one of its other relations goes with the fact this often.
 _MIN_LIKENESS = 0.25
 _MAX_FACTS_COMPARED = 20_000
+_MIN_PLACEHOLDER_HOLDERS = 3
 
 
 def restating_columns(graph: KnowledgeGraph, links: Links) -> dict[int, set[str]]:
     """For each relation that has any, the columns that give its facts and are blank where it lacks them."""
     if graph.nodes is None:
         return {}
-    head, relation, tail = graph.facts.T
-    source, target = np.append(head, tail), np.append(tail, head)
-    edge_type = np.append(2 * relation, 2 * relation + 1)
+    source, edge_type, target = np.r_[as_edges(graph.facts), as_edges(graph.facts, inverse=True)].T
     has = _indicator(edge_type, source, (2 * graph.num_relations, graph.num_entities))
     found = defaultdict(set)
     for name, column in graph.nodes.columns.items():
-        if column.kind not in ("text", "category", "categories"):
+        if column.kind == "vector":
             continue
-        is_filled = np.bincount(column.rows, minlength=graph.num_entities) > 0
-        for directed in np.flatnonzero(has @ is_filled >= _MIN_SHARE_WITH_FACT * is_filled.sum()).tolist():
+        code, distinct = pd.factorize(column.values)
+        cells = _indicator(column.rows, code, (graph.num_entities, len(distinct)))
+        for directed, is_filled in _filled_with(has, cells):
             lacking = _lacking(graph, has, directed, is_filled)
             if not lacking.any() or is_filled[lacking].mean() > _MAX_SHARE_WITH_VALUE:
                 continue
             is_own = (edge_type == directed) & is_filled[source]
-            if (
-                _share_given(links, name, source[is_own], target[is_own], graph.num_entities)
-                >= _MIN_SHARE_GIVEN
-            ):
-                found[directed // 2].add(name)
+            # A number is linked by its range, but it is the exact one that would be an id.
+            is_exact = column.kind in ("number", "date")
+            values, names = (
+                (cells, csr_array(cells.shape)) if is_exact else _linked(links, name, graph.num_entities)
+            )
+            if _share_given(values, names, source[is_own], target[is_own]) >= _MIN_SHARE_GIVEN:
+                found[relation_of(directed)].add(name)
     return dict(found)
+
+
+def _filled_with(has: csr_array, cells: csr_array) -> Iterator[tuple[int, np.ndarray]]:
+    """Each edge type that nearly all entities with a value have, and whether each entity has a value.
+
+    A placeholder such as "N/A" or -1 is no value. It is known by its many holders, who lack the edge type.
+    """
+    holders = cells.sum(axis=0)
+    is_common = holders >= _MIN_PLACEHOLDER_HOLDERS
+    with_type = has @ cells
+    for directed in np.flatnonzero(with_type.sum(axis=1)).tolist():
+        having = with_type[[directed]].toarray()[0]
+        is_value = ~is_common | (having > (1 - _MIN_SHARE_WITH_FACT) * holders)
+        # Where most cells would be placeholders, the edge type is just that of a few categories.
+        if is_value.mean() <= 0.5:
+            is_value[:] = True
+        if having[is_value].sum() >= _MIN_SHARE_WITH_FACT * holders[is_value].sum():
+            yield directed, cells @ is_value > 0
 
 
 def _lacking(graph: KnowledgeGraph, has: csr_array, directed: int, is_filled: np.ndarray) -> np.ndarray:
@@ -57,19 +79,21 @@ def _lacking(graph: KnowledgeGraph, has: csr_array, directed: int, is_filled: np
     return (is_alike | is_filled) & ~has_fact
 
 
-def _share_given(
-    links: Links, column: str, source: np.ndarray, target: np.ndarray, num_entities: int
-) -> float:
-    """The share of these facts whose target is given by one of their source's values."""
+def _linked(links: Links, column: str, num_entities: int) -> tuple[csr_array, csr_array]:
+    """``[entities, nodes]``: the values that a column links each entity to, and those that name it."""
     shape = num_entities, num_entities + len(links.values)
     entity, link_type, value = links.edges.T
     is_name = (np.array(links.types) == IS_NAMED)[link_type]
-    is_own = (
-        np.array([column in columns for columns in links.columns])[link_type]
-        & ~is_name
-        & (value >= num_entities)
+    is_of_column = np.array([column in columns for columns in links.columns])[link_type]
+    is_own = is_of_column & ~is_name & (value >= num_entities)
+    return _indicator(entity[is_own], value[is_own], shape), _indicator(
+        entity[is_name], value[is_name], shape
     )
-    values, names = (_indicator(entity[mask], value[mask], shape) for mask in (is_own, is_name))
+
+
+def _share_given(values: csr_array, names: csr_array, source: np.ndarray, target: np.ndarray) -> float:
+    """The share of these facts whose target is given by one of their source's values."""
+    num_entities = values.shape[0]
     # For each target and value, how many of the value's entities have a fact with that target.
     agreeing = _indicator(target, source, (num_entities, num_entities)) @ values
     holders = values[np.unique(source)].sum(axis=0)
