@@ -106,14 +106,6 @@ def demo_checks():
             f"{title}: reported MRR {reported:.3f}, on hidden facts {evaluate(fitted, demo.hidden).mrr:.3f}"
         )
 
-    for share in (0.0, 0.1, 0.5):
-        world = demo_graph(hidden=share)
-        table, hidden = DAPathAgent().fit(world.graph).suggest(k=100), set(world.hidden)
-        hits = np.mean(
-            [fact in hidden for fact in zip(table["head"], table["relation"], table["tail"], strict=True)]
-        )
-        print(f"{share:.0%} hidden: mean probability {table['probability'].mean():.2f}, hit rate {hits:.2f}")
-
     rng, people = np.random.default_rng(0), demo.graph.entities
     words = [" ".join(f"w{word}" for word in rng.zipf(1.3, 12) % 5000) for _ in people]
     useless = pd.DataFrame({"id": list(people), "description": words, "size": rng.random(len(people))})

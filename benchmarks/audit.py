@@ -35,33 +35,29 @@ def planted(data, seed=0):
     print(f"audit of {len(agent.graph):,} facts: {time.process_time() - start:.0f} CPU s")
     table, names = agent.audit(k=len(wrong)), set(graph.names(wrong))
     is_wrong, doubt = np.array([fact in names for fact in facts_of(table)]), table["doubt"].to_numpy()
-    error = np.abs(np.bincount((10 * doubt).astype(int), is_wrong - doubt)).sum() / len(doubt)
     print(f"planted among the {len(wrong):,} most doubted: {is_wrong.mean():.3f}")
-    print(f"their mean doubt: {doubt.mean():.3f}; calibration error over ten bins: {error:.3f}")
+    print(
+        f"their mean doubt: {doubt.mean():.3f}, from {table['low'].mean():.3f} to {table['high'].mean():.3f}"
+    )
+    agent.error_share = len(wrong) / len(agent.graph)
+    print(f"the same, given the true error_share: {agent.audit(k=len(wrong))['doubt'].mean():.3f}")
 
 
 def rounds(data, seed):
-    """Both ways refit after each round, and add what was accepted. One only hides what was rejected."""
+    """Each round's verdicts go to the graph, and the model is fitted anew on it or is not."""
     true, first = set(data.valid + data.test), DAPathAgent(seed=seed).fit(data.graph)
-    for learns in (True, False):
-        agent, accepted, rejected, found = first, [], [], []
+    for refits in (True, False):
+        agent, found = first, []
         for done in range(1, ROUNDS + 1):
             offered = facts_of(agent.suggest(k=ROWS))
-            found.append(sum(fact in true for fact in offered))
-            accepted += [fact for fact in offered if fact in true]
-            rejected += [fact for fact in offered if fact not in true]
-            graph = data.graph.updated(accept=accepted, reject=rejected)
+            accepted = [fact for fact in offered if fact in true]
+            found.append(len(accepted))
+            graph = agent.graph.updated(
+                accept=accepted, reject=[fact for fact in offered if fact not in true]
+            )
             if done < ROUNDS:
-                nothing = graph.facts[:0]
-                taught = (
-                    graph if learns else graph.with_facts(graph.facts, rejected=nothing, confirmed=nothing)
-                )
-                agent = DAPathAgent(seed=seed).fit(taught).with_graph(graph)
-        print(
-            "learning from" if learns else "hiding",
-            f"the rejections: {sum(found)} true facts {found}",
-            flush=True,
-        )
+                agent = DAPathAgent(seed=seed).fit(graph) if refits else agent.with_graph(graph)
+        print("with" if refits else "without", f"refits: {sum(found)} true facts {found}", flush=True)
 
 
 def main():

@@ -119,13 +119,7 @@ class Agent(ABC):
         find_paths = self._path_finder(vectors)
         links = usable_links(ordered)
         inputs = [self.settings, self.seed, self.device, *supervision]
-        inputs += [
-            ordered.relations,
-            ordered.num_entities,
-            ordered.entity_types,
-            ordered.facts,
-            ordered.rejected_facts,
-        ]
+        inputs += [ordered.relations, ordered.num_entities, ordered.entity_types, ordered.facts]
         inputs += [links.types, len(links.values), links.edges, *(x.cpu().numpy() for x in vectors or ())]
         pieces = Checkpoint(checkpoint, inputs)
         with (

@@ -24,7 +24,7 @@ class NameOrder(NamedTuple):
         return cls(_in_order(graph.entities), _in_order(graph.relations))
 
     def graph(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        """With all that a fit reads."""
+        """With all that a fit reads, which leaves out the verdicts."""
         facts = torch.from_numpy(self._facts(graph.facts))
         return KnowledgeGraph(
             facts[:, ::2].T,
@@ -33,7 +33,6 @@ class NameOrder(NamedTuple):
             [graph.relations[i] for i in self.relations.tolist()],
             graph.entity_types and [graph.entity_types[i] for i in self.entities.tolist()],
             nodes=None if graph.nodes is None else self._nodes(graph.nodes),
-            rejected_facts=self._facts(graph.rejected_facts),
         )
 
     def supervision(self, given: Supervision) -> Supervision:

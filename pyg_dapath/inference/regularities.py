@@ -63,14 +63,17 @@ class Regularities(NamedTuple):
     def log_error_lift(self, graph: GraphArrays, edges: np.ndarray) -> np.ndarray:
         """How much likelier an error is than any fact to have a mirror, or to lack one, as each edge does.
 
-        Errors may be mirrored as often as the facts, or never. The geometric mean of the two is taken.
+        Errors may be mirrored as often as the facts, or never. A share between the two is taken.
         """
         row, other = types_between(graph.original, edges[:, 0], edges[:, 2])
         own = edges[row, 1]
         is_mirror = (other != own) & (graph.merged_type[other] == graph.merged_type[own])
         is_mirrored = np.bincount(row, is_mirror, len(edges)) > 0
-        root = np.sqrt(self.unmirrored[relation_of(edges[:, 1])])
-        return -np.log(np.where(is_mirrored, 1 + root, root))
+        of_facts = self.unmirrored[relation_of(edges[:, 1])]
+        of_errors = np.cbrt(of_facts)
+        lift = of_errors / of_facts
+        np.divide(1 - of_errors, 1 - of_facts, out=lift, where=is_mirrored & (of_facts < 1))
+        return np.log(lift)
 
 
 def _log_rarity_of_cycles(index: Index, facts: np.ndarray) -> np.ndarray:

@@ -17,8 +17,6 @@ _BITS = 32
 _MOST_GIVEN_NEGATIVES = 200
 # Beside the user's negatives, all other entities together count as this many, so that they too rank low.
 _UNLISTED_NEGATIVES = 0.5
-# A rejected fact counts as this many facts that are merely absent.
-_REJECTED_WEIGHT = 10.0
 # See _emphasis.
 _DISGUISED_EMPHASIS = 0.2
 # See _groups.
@@ -52,11 +50,9 @@ def build_batches(
     listed = Candidates.of(np.nonzero(table >= 0)[0], table[table >= 0], len(table))
     if len(data.false):
         queries, listed = _with_given_negatives(queries, listed, data, rng)
-    elif len(data.rejected):
-        listed = _with_more(listed, queries, data.rejected, rng)
     count = len(queries.head)
     uniform, was_measured = rng.random(count), np.arange(count) < measured
-    true, false, rejected = (np.sort(pairs @ [size, 1]) for pairs in (data.true, data.false, data.rejected))
+    true, false = (np.sort(pairs @ [size, 1]) for pairs in (data.true, data.false))
     first_fact = np.r_[0, np.cumsum(np.bincount(group, minlength=count).clip(1))]
 
     def build(rows: slice) -> tuple[Batch, PathMatches | None]:
@@ -68,8 +64,6 @@ def build_batches(
         weight = 1 / np.maximum(1 - missed, 1e-12)
         if len(false):
             weight = np.where(_among(pair, false), 1.0, weight * _UNLISTED_NEGATIVES / size)
-        elif len(rejected):
-            weight = np.where(_among(pair, rejected), _REJECTED_WEIGHT, weight)
         answers = matches.listed_row[shown.ptr[group[own] - rows.start] + places(group[own])]
         weight = (weight * ~_among(pair, true)).astype(np.float32)
         is_answer, counts = np.zeros((2, len(pair)), np.float32)

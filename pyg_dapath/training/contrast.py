@@ -9,10 +9,10 @@ import numpy as np
 
 from pyg_dapath.arrays import join, take
 from pyg_dapath.graph.directions import opposite
-from pyg_dapath.inference.evidence import NO_EVIDENCE, Evidence
+from pyg_dapath.inference.evidence import Evidence
 from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.inference.shortlist import Pairs, Summary
-from pyg_dapath.kernels.lookup import has_edge
+from pyg_dapath.kernels.lookup import has_edge, type_degree
 from pyg_dapath.kernels.queries import Candidates, judging_queries, open_queries
 from pyg_dapath.training.held_out import Asked, HeldOut, Task
 
@@ -55,7 +55,7 @@ def facts_and_non_facts(held: HeldOut, task: Task) -> Contrast:
 
     promise = own.expected_missing(np.arange(size))
     floor = _EVEN_SHARE * promise.mean()
-    budget = whole.settings.validation_questions // (2 * len(held.whole.model.relation_models))
+    budget = whole.settings.validation_questions // (3 * len(held.whole.model.relation_models))
     factor = _factor_for(np.clip(budget, count, _MOST_DRAWN_A_FACT * count), promise + floor)
     # Half a count for everyone, so that an answer seen only once could have been drawn too.
     answer_chance = np.bincount(data.true[:, 1], minlength=size) + len(data.true) / (2 * size)
@@ -104,30 +104,39 @@ def errors_and_facts(shared: tuple[Predictor, int], task: tuple[np.ndarray, int]
     (predictor, seed), (edges, count) = shared, task
     graph, edge_type = predictor.graph, int(edges[0, 1])
     rng = np.random.default_rng([seed, edge_type])
-    parts = []
+    parts = [predictor.evidence_without(rng.permutation(edges)[:count])]
     for asked, pairs in ((edge_type, edges[:, [0, 2]]), (opposite(edge_type), edges[:, [2, 0]])):
-        heads, answers = rng.permutation(pairs)[: (count + 2) // 3].T
+        heads, answers = rng.permutation(pairs)[: (count + 1) // 2].T
         by_fact = rng.choice(pairs[:, 1], len(heads))
         by_entity = rng.choice(np.unique(pairs[:, 1]), len(heads))
         wrong = np.where(rng.random(len(heads)) < 0.5, by_fact, by_entity)
         is_error = ~has_edge(graph.original, heads, asked, wrong) & (wrong != heads)
         # An error takes the place of its fact, or stands beside it.
-        replaces = is_error & (rng.random(len(heads)) < 0.5)
-        if replaces.any():
-            queries = judging_queries(graph, asked, heads[replaces], answers[replaces])
-            parts.append(predictor.evidence_of(queries, wrong[replaces]))
-        if (beside := is_error & ~replaces).any():
-            parts.append(predictor.evidence_of(open_queries(asked, heads[beside]), wrong[beside]))
-    errors = join([NO_EVIDENCE, *parts])
-    errors = take(errors, rng.random(len(errors.edges)) < _chance_of_occurring(errors))
-    evidence = join([predictor.evidence_without(rng.permutation(edges)[:count]), errors])
+        replaces = rng.random(len(heads)) < 0.5
+        chance = _chance_of_another(predictor, asked, heads, replaces) * _chance_of_another(
+            predictor, opposite(asked), wrong, 0
+        )
+        is_error &= rng.random(len(heads)) < chance
+        if (rows := is_error & replaces).any():
+            queries = judging_queries(graph, asked, heads[rows], answers[rows])
+            parts.append(predictor.evidence_of(queries, wrong[rows]))
+        if (rows := is_error & ~replaces).any():
+            parts.append(predictor.evidence_of(open_queries(asked, heads[rows]), wrong[rows]))
+    evidence = join(parts)
     is_error = np.arange(len(evidence.edges)) >= count
     return Contrast(
         evidence, Labels(is_error, np.full(len(is_error), np.log(max(is_error.sum(), 1) / count)))
     )
 
 
-def _chance_of_occurring(errors: Evidence) -> np.ndarray:
-    """A relation that never has a second answer has no errors of that kind, which would dilute the rest."""
-    second = -np.expm1(-errors.ends.mean_answers)
-    return np.where(errors.ends.is_unanswered, 1, second / (second + _FEW_SECOND_ANSWERS)).prod(axis=1)
+def _chance_of_another(
+    predictor: Predictor, edge_type: int, heads: np.ndarray, hidden: np.ndarray | int
+) -> np.ndarray:
+    """That an error gives each head one more answer.
+
+    A relation that never has a second answer has no errors of that kind, which would dilute the rest.
+    """
+    graph = predictor.graph
+    second = 1 - graph.sources[edge_type] / graph.sizes[edge_type]
+    is_answered = type_degree(graph.original, heads, edge_type) > hidden
+    return np.where(is_answered, second / (second + _FEW_SECOND_ANSWERS), 1)

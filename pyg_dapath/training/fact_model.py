@@ -24,7 +24,7 @@ from pyg_dapath.training.held_out import HeldOut, Task, tasks_of
 from pyg_dapath.training.ranking import Ranked, rank_answers
 from pyg_dapath.training.split import DataSplit, Supervision, split_facts
 
-# Errors are told from a fact for each two validation questions, and from at least this many of each relation.
+# Errors are told from a fact for each three validation questions, and from at least this many of each relation.
 _LEAST_FACTS = 8
 _NO_CONTRAST = Contrast(NO_EVIDENCE, Labels(np.empty(0, bool), np.empty(0)))
 
@@ -59,7 +59,7 @@ def fit_fact_model(
     """The held-out predictors' own must be :func:`untrained`."""
     model, count = held.whole.model, graph.num_relations
     missing = Contrast.joined([_NO_CONTRAST, *stage("missing facts")(facts_and_non_facts, held, tasks)])
-    audited = _facts_to_audit(model, graph, held.whole.settings.validation_questions // 2)
+    audited = _facts_to_audit(model, graph, held.whole.settings.validation_questions // 3)
     wrong = Contrast.joined(
         [_NO_CONTRAST, *stage("wrong facts")(errors_and_facts, (held.whole, held.seed), audited)]
     )

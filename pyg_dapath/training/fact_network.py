@@ -15,7 +15,8 @@ from pyg_dapath.training.contrast import Contrast
 from pyg_dapath.training.ranking import fold_of
 
 # The least and the most updates. Between them, they make four passes over the rows.
-_UPDATES = 150, 400
+_UPDATES = 150, 300
+# A batch has this many contrasted rows, and a third as many shortlists.
 _BATCH = 256
 _LEARNING_RATE = 0.01
 # The precision of the Gaussian prior on the weights.
@@ -43,6 +44,8 @@ def train_network(
     rng = np.random.default_rng(seed)
     network = new_network(num_edge_types)
     network.reset_parameters(torch.Generator().manual_seed(seed))
+    if not len(missing.labels.offset) + len(wrong.labels.offset):
+        return network
     masked = missing.evidence.masked(rng.random(len(missing.labels.offset)) < _MASKED_SHARE)
     evidence = join([masked, wrong.evidence, lists.evidence])
     inputs = Inputs.of(evidence)
@@ -52,16 +55,14 @@ def train_network(
     contrasted = len(is_sought)
     head = torch.full((len(offset),), MISSING)
     head[len(masked.edges) : contrasted] = WRONG
-    if not contrasted:
-        return network
 
-    def draw(count: int) -> tuple[np.ndarray, float]:
+    def draw(count: int, size: int) -> tuple[np.ndarray, float]:
         """A batch, and how many rows each of it stands for."""
-        return rng.choice(count, min(count, _BATCH), replace=False), max(count / _BATCH, 1)
+        return rng.choice(count, min(count, size), replace=False), max(count / size, 1)
 
     def loss() -> Tensor:
-        single, single_weight = draw(contrasted)
-        chosen, list_weight = draw(len(lists.ptr) - 1)
+        single, single_weight = draw(contrasted, _BATCH)
+        chosen, list_weight = draw(len(lists.ptr) - 1, _BATCH // 3)
         listed, owner = runs_of(lists.ptr, chosen)
         rows = torch.from_numpy(np.r_[single, contrasted + listed])
         logit = log_ratios(network, take(inputs, rows))[:, torch.arange(len(rows)), head[rows]] + offset[rows]

@@ -98,7 +98,9 @@ def fit(
         return HeldOut.of(Predictor(model, whole, types, settings), training, folds, split, seed)
 
     tasks = tasks_of(split, settings.validation_questions)
-    scales = fit_scales(held_out(folds), tasks, stage("calibration"))
+    scales = fit_scales(
+        held_out(folds), tasks_of(split, settings.validation_questions // 2), stage("calibration")
+    )
     held = held_out({fold: scaled(models, scales) for fold, models in folds.items()})
     ranked = rank_held_out(held, tasks, stage("ranking"))
     fact_model = fit_fact_model(held, tasks, ranked, graph, split, stage)

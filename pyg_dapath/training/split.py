@@ -41,7 +41,6 @@ class RelationData(NamedTuple):
     true: np.ndarray  # [n, 2]
     false: np.ndarray  # [n, 2] the user's known negatives
     held_out: np.ndarray  # [n, 2] true, and not learned from
-    rejected: np.ndarray  # [n, 2] known to be false, among others that are merely absent
     fold: int = 0  # above 0 in cross-validation, where the held-out pairs stay in the graph
 
     @property
@@ -91,7 +90,6 @@ def split_facts(
     true, valid = true[~np.isin(graph.keys(true), graph.keys(valid))], rng.permutation(valid)
 
     facts, positives, negatives, held_out = (split_by(x[:, 1], x) for x in (graph.facts, true, false, valid))
-    rejected = split_by(graph.rejected_facts[:, 1], graph.rejected_facts)
     nothing, relations, folds = np.empty((0, 3), np.int64), [], []
     for edge_type in edge_types:
         relation = relation_of(edge_type)
@@ -100,7 +98,6 @@ def split_facts(
             positives[relation] if labelled else facts.get(relation, nothing),
             negatives.get(relation, nothing) if labelled else nothing,
             held_out.get(relation, nothing)[:_MOST_HELD_OUT],
-            rejected.get(relation, nothing),
         )
         if not len(rows[0]):
             raise ValueError(f"Every true fact of {graph.relations[relation]!r} is a validation fact.")

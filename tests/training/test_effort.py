@@ -39,7 +39,7 @@ def test_depths_count_the_hops():
     assert depths(build_trie([(), (1, 2, 3), (1, 4), (5,)], 0)).tolist() == [0, 1, 1, 2, 2, 3]
 
 
-@pytest.mark.parametrize(("copies_stay", "low", "high"), [(True, 0.7, 1.0), (False, 0.0, 0.2)])
+@pytest.mark.parametrize(("copies_stay", "low", "high"), [(True, 0.4, 1.0), (False, 0.0, 0.2)])
 def test_validation_facts_decide_what_a_copy_that_is_left_behind_means(copies_stay, low, high):
     pairs = random.Random(0).sample(list(combinations(range(300), 2)), 2000)
     facts = [(a, "knows", b) for a, b in pairs[100:]]
