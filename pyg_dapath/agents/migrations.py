@@ -28,6 +28,8 @@ def _from_version_2(record: Record) -> None:
     """It had other keys, a dense missingness prior, and no nodes, verdicts or second look."""
     model = record["model"]
     record["links"] = None
+    if record["settings"]["missing_share"] == 0.1:  # the default then, and so not the user's own figure
+        record["settings"]["missing_share"] = None
     record["graph"] |= {
         "nodes": None,
         "rejected": np.empty((0, 3), np.int32),

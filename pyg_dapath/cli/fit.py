@@ -42,7 +42,7 @@ def fit(
         Path | None, file_option(help="Rows of head, relation, tail and label (1 or 0) to learn from.")
     ] = None,
     review: Annotated[
-        list[Path] | None, file_option(help="Decisions to apply to FACTS and learn from. May be repeated.")
+        list[Path] | None, file_option(help="Decisions to apply to FACTS. May be repeated.")
     ] = None,
     use_names: Annotated[
         bool, Option("--use-names", help="Take each entity's name as its label, and learn from its words.")

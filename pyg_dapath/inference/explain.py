@@ -173,6 +173,8 @@ def _ranked(support: Support, narrowing: Narrowing) -> tuple[Support, np.ndarray
     # No walk passes through the head, so one that has it twice is the chain of a self-loop.
     stops = np.sort(support.entities[:, 1:], axis=1)
     loops = ((stops[:, 1:] == stops[:, :-1]) & (stops[:, 1:] >= 0)).any(axis=1)
+    turns_back = (support.path[:, 1:] == opposite(support.path[:, :-1])).any(axis=1)
+    loops |= (end == support.entities[:, 0]) & turns_back
 
     admitted = narrowing.admits(support)
     number = np.round(support.number * (np.bincount(group, admitted) / np.bincount(group))[group])

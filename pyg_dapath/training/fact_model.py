@@ -24,7 +24,7 @@ from pyg_dapath.training.held_out import HeldOut, Task, tasks_of
 from pyg_dapath.training.ranking import Ranked, rank_answers
 from pyg_dapath.training.split import DataSplit, Supervision, split_facts
 
-# Errors are told from a fact for each three validation questions, and from at least this many of each relation.
+# Errors are told from a fact for each three validation questions, and from at least this many a relation.
 _LEAST_FACTS = 8
 _NO_CONTRAST = Contrast(NO_EVIDENCE, Labels(np.empty(0, bool), np.empty(0)))
 

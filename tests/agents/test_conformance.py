@@ -77,8 +77,10 @@ def test_score_all_equals_score_on_known_and_unknown_facts(agent):
 
 
 def test_a_known_fact_is_scored_as_if_hidden(agent):
-    for fact in agent.graph.triples()[::250]:
-        hidden, lacking = agent.explain(*fact), agent.with_graph(without(agent.graph, [fact])).explain(*fact)
+    facts = agent.graph.triples()
+    for fact in [*facts[::250], next(fact for fact in facts if fact[1] == "married_to")]:
+        stored = [fact, fact[::-1]] if fact[1] in ("married_to", "sibling_of") else [fact]
+        hidden, lacking = agent.explain(*fact), agent.with_graph(without(agent.graph, stored)).explain(*fact)
         assert hidden.known
         assert not lacking.known
         assert (hidden.score, hidden.share) == pytest.approx((lacking.score, lacking.share), abs=1e-4)

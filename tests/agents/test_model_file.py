@@ -25,6 +25,8 @@ def test_a_loaded_agent_is_the_same(agent, demo, saved):
     assert (loaded.settings, loaded.history) == (agent.settings, agent.history)
     assert (loaded.graph.triples(), loaded.graph.entities) == (agent.graph.triples(), agent.graph.entities)
     assert loaded.quality.equals(agent.quality)
+    assert loaded.rates.equals(agent.rates)
+    assert loaded.audit("speaks", k=3)["doubt"].equals(agent.audit("speaks", k=3)["doubt"])
     assert loaded.rules("speaks").equals(agent.rules("speaks"))
 
 
@@ -33,7 +35,7 @@ def test_version_1_still_opens():
     best = agent.predict("p0", "speaks")[0]
     assert best.entity == "l0"
     assert best.paths[0].triples == [("p0", "lives_in", "c0"), ("c0", "language", "l0")]
-    assert (best.score, best.share, best.probability) == pytest.approx((10.1106, 1.0000, 0.9999), abs=1e-3)
+    assert (best.score, best.share) == pytest.approx((10.1106, 1.0000), abs=1e-3)
 
 
 @pytest.mark.parametrize(("name", "score"), [("committee", 10.812), ("mwalk", 6.918)])
@@ -107,11 +109,22 @@ def test_version_3_still_opens():
     agent = load(FIXTURES / "version3.dapath")
     best = agent.predict("p0", "speaks")[0]
     assert (best.entity, agent.graph.labels["p0"]) == ("l0", "Ada")
-    assert (best.score, best.probability) == pytest.approx((17.844, 0.828), abs=2e-3)
+    assert best.score == pytest.approx(17.844, abs=2e-3)
     assert (agent.graph.rejected, len(agent.graph.confirmed)) == ([("p0", "speaks", "l1")], 1)
 
 
 def test_version_4_still_opens():
     best = load(FIXTURES / "version4.dapath").predict("p0", "speaks")[0]
     assert best.entity == "l0"
-    assert (best.score, best.probability) == pytest.approx((11.276, 0.742), abs=2e-3)
+    assert best.score == pytest.approx(11.276, abs=2e-3)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.iterdir()), ids=lambda path: path.stem)
+def test_a_file_of_any_version_has_a_fact_model_that_a_save_keeps(path, tmp_path):
+    agent = load(path)
+    best, *others = agent.predict("p0", "speaks")
+    assert best.high > 0.8
+    assert all(best.probability > 10 * other.probability for other in others)
+    assert agent.rates.loc["speaks", "wrong_rests_on"] == "the graph"
+    agent.save(tmp_path / "model")
+    assert load(tmp_path / "model").predict("p0", "speaks")[0] == best

@@ -30,9 +30,10 @@ def test_every_call_and_both_ends_give_one_probability(agent, demo):
             agent.predict(tail=tail, relation=relation, candidates=[head], include_known=True)[0],
             *(a for a in agent.predict(head, relation, k=3) if a.entity == tail),
         ]
-        assert [answer.probability for answer in found] == pytest.approx(
-            [row.probability] * len(found), abs=1e-4
-        )
+        for answer in found:
+            expected = pytest.approx((row.probability, row.low, row.high), abs=1e-4)
+            assert (answer.probability, answer.low, answer.high) == expected
+            assert answer.low <= answer.probability <= answer.high
     relation = agent.predict(head=facts[0][0], tail=facts[0][2], k=20)
     assert {a.relation: a.probability for a in relation}[facts[0][1]] == pytest.approx(
         table["probability"][0], abs=1e-4
@@ -40,12 +41,13 @@ def test_every_call_and_both_ends_give_one_probability(agent, demo):
     assert [a.probability for a in relation] == sorted((a.probability for a in relation), reverse=True)
 
 
-@pytest.mark.parametrize("hidden", [0.0, 0.1, 0.5])
-def test_how_much_is_missing_is_learned(hidden):
-    world = demo_graph(1000, hidden, seed=2)
-    table = DAPathAgent("fast", max_hops=3).fit(world.graph).suggest(k=100)
+def test_half_a_graph_missing_is_learned():
+    world = demo_graph(1000, 0.5, seed=2)
+    agent = DAPathAgent("fast", max_hops=3).fit(world.graph)
+    table = agent.suggest(k=100)
     hits = np.mean([fact in set(world.hidden) for fact in facts_of(table)])
     assert table["probability"].mean() == pytest.approx(hits, abs=0.2)
+    assert agent.rates["missing"].median() == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_exceptions_to_a_good_rule_are_not_called_certain():

@@ -56,7 +56,9 @@ def test_a_verdict_is_final_and_is_saved(dapath, tmp_path):
     settled = {*wrong, *(fact[::-1] for fact in wrong)}
     assert agent.graph.rejected == wrong
     assert not settled & set(facts_of(agent.suggest("sibling_of", k=200)))
-    assert not agent.check(sorted(settled))["probability"].any()
+    checked = agent.check(sorted(settled))
+    assert not checked[["probability", "low", "high"]].to_numpy().any()
+    assert set(checked["reason"]) == {"It was rejected."}
     head, relation, tail = wrong[0]
     assert tail not in [answer.entity for answer in agent.predict(head, relation, k=1000, max_paths=0)]
     assert not agent.predict(head, relation, candidates=[tail], include_known=True)
@@ -70,10 +72,13 @@ def test_the_mirror_of_an_accepted_fact_is_not_suggested_again(dapath):
     )
 
 
-def test_a_refit_lowers_what_resembles_the_rejected(dapath, demo):
-    offered = facts_of(dapath.suggest("speaks", k=40))
-    refitted = DAPathAgent("fast").fit(demo.graph.updated(reject=offered[::2]), ["speaks"])
-    before, after = (agent.check(offered[1::2])["probability"].mean() for agent in (dapath, refitted))
+def test_rejections_lower_what_resembles_them_alike_with_a_refit_or_without(demo):
+    agent = DAPathAgent("fast").fit(demo.graph, ["speaks"])
+    offered = facts_of(agent.suggest(k=40))
+    graph = demo.graph.updated(reject=offered[::2])
+    moved, refitted = agent.with_graph(graph), DAPathAgent("fast").fit(graph, ["speaks"])
+    assert facts_of(refitted.suggest()) == facts_of(moved.suggest())
+    before, after = (each.check(offered[1::2])["probability"].mean() for each in (agent, refitted))
     assert after < before / 2
 
 

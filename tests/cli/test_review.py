@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from awkward_world import AWKWARD, FORMULA, LONG, employee_of, fitted, mistaken, world
+from known_graphs import offices
 
 from pyg_dapath import KnowledgeGraph, load
 from pyg_dapath.graph.io.decisions import read_decisions
@@ -151,3 +152,33 @@ def test_decisions_outlive_an_export(dapath, own, facts, write):
     dapath("review", own, first)
     question = "--head", employee_of(FORMULA), "--graph", facts, "--json"
     assert job(FORMULA) not in listed(dapath("suggest", own, *question))
+
+
+@pytest.fixture
+def unsettled(dapath, write):
+    """A model of a complete graph whose one rule has true exceptions, and its first suggestions."""
+    write("offices.csv", offices(0, 600, exceptions=0.15))
+    dapath("fit", "offices.csv", "--preset", "fast", "-o", "own.dapath")
+    return listed(dapath("suggest", "own.dapath", "-k", 30, "--json"))
+
+
+def test_a_wide_range_is_printed_in_words_until_a_review_settles_it(dapath, write, unsettled):
+    before = dapath("suggest", "own.dapath", "-k", 1)
+    assert "unlikely to likely" in before.out and "dapath review" in before.err
+    told = dapath("suggest", "own.dapath", "-k", 1, "--missing-share", "works_in=0.01")
+    assert "likely" not in told.out and told.err == ""
+    assert "RELATION=SHARE" in dapath("audit", "own.dapath", "--error-share", "few").error
+
+    dapath("review", "own.dapath", write("decisions.csv", [(*fact, "no") for fact in unsettled], HEADER))
+    assert "likely" not in dapath("suggest", "own.dapath", "-k", 1).out
+    (row,) = dapath("suggest", "own.dapath", "-k", 1, "--csv", "--graph", "offices.csv").csv
+    assert float(row["low"]) <= float(row["probability"]) <= float(row["high"]) < 0.1
+    assert "the graph, 30 verdicts" in dapath("rates", "own.dapath").out
+
+
+def test_verdicts_that_the_facts_already_follow_do_not_bias_the_rates(dapath, write, unsettled):
+    write("decisions.csv", [(*fact, int(row > 2)) for row, fact in enumerate(unsettled)], HEADER)
+    dapath("review", "own.dapath", "decisions.csv", "--facts", "corrected.csv")
+    for facts, grounds in (("offices.csv", "the graph, 30 verdicts"), ("corrected.csv", "the graph")):
+        dapath("fit", facts, "--review", "decisions.csv", "--preset", "fast", "-r", "works_in")
+        assert dapath("rates", "model.dapath", "--json").json[0]["missing_rests_on"] == grounds
