@@ -48,14 +48,14 @@ def packages(seed, size, exceptions=0.0):
     return facts
 
 
-def following(seed, size):
-    """People follow others of their club, and most of those follow them back."""
+def following(seed, size, mutual=1.0):
+    """People follow others of their club, and a share of those follow them back."""
     rng, facts = random.Random(seed), []
     for i in range(size):
         facts.append((f"p{i}", "member_of", f"club{i // 20}"))
         for other in rng.sample(range(i // 20 * 20, i), min(i % 20, 2)):
             facts.append((f"p{i}", "follows", f"p{other}"))
-            if rng.random() < 0.8:
+            if rng.random() < mutual:
                 facts.append((f"p{other}", "follows", f"p{i}"))
     return facts
 
@@ -142,7 +142,8 @@ GRAPHS = {
     "offices, 1 in 20 of a relation recorded": lacking(offices, 0.95, "works_in"),
     "packages, complete, with exceptions": lacking(partial(packages, exceptions=0.1), 0.0),
     "packages, a fifth missing": lacking(packages, 0.2),
-    "following, complete, mostly mutual": lacking(following, 0.0),
+    "following, complete, mostly mutual": lacking(partial(following, mutual=0.8), 0.0),
+    "following, all mutual, a tenth missing": lacking(following, 0.1, "follows", singly=True),
     "random, a tenth missing": lacking(noise, 0.1),
     "UMLS, complete": lacking(umls, 0.0),
     "UMLS, a tenth missing": lacking(umls, 0.1),

@@ -259,7 +259,8 @@ class Agent(ABC):
             raise ValueError(
                 "Give a relation and exactly one of head and tail, or both ends and no relation."
             )
-        (predictor, names), k = self._require_fit(), whole_number(k, "k")
+        predictor, names = self._require_fit()
+        k = whole_number(k, "k")
         max_paths, wanted = whole_number(max_paths, "max_paths"), of_types(self.graph, types)
         if relation is None:
             if candidates is not None or types is not None:
@@ -334,9 +335,7 @@ class Agent(ABC):
         with working("questions", cluster) as spread:
             found = best(self._predictor, edge_types, starts, k, probabilities, spread)
         edges = edges_from(starts[found.query], edge_types[found.query], found.entity)
-        table = facts_table(self._predictor, self._names, edges, found, paths)
-        if not probabilities:
-            table = table.drop(columns=["probability", "low", "high"])
+        table = facts_table(self._predictor, self._names, edges, found, paths, probabilities)
         table.insert(0, "query", found.query)
         table.insert(1, "rank", 1 + places(found.query))
         table.insert(2, "entity", self._names.entity_names.take(found.entity))
@@ -415,7 +414,8 @@ class Agent(ABC):
         is the likeliest replacement, if there is one, and ``paths`` are the alternative's. ``case`` is
         the reason in pieces: words, names and paths.
         """
-        (predictor, names), k = self._require_fit(), whole_number(k, "k")
+        predictor, names = self._require_fit()
+        k = whole_number(k, "k")
         both_ways = [
             each for each in self._edge_types(None) if opposite(each) in predictor.model.relation_models
         ]
@@ -477,8 +477,10 @@ class Agent(ABC):
     @entry_point
     def with_graph(self, graph: "KnowledgeGraph | Data | HeteroData") -> Self:
         """A new agent with the same knowledge and other facts. Relations are matched by name."""
-        other, graph, model = copy(self), as_graph(graph), self._predictor.model
+        graph = as_graph(graph)
+        model = self._predictor.model
         warn_of_unknown(model, graph)
+        other = copy(self)
         other._attach(model, graph, move_links(self._names, graph))
         return other
 

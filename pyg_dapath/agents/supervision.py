@@ -33,12 +33,12 @@ def supervise(
         wanted = set(graph.relations.ids(listed_names(relations)).tolist())
     if not wanted:
         raise ValueError("There is nothing to learn: no facts, relations or examples were given.")
-    for relation in sorted((wanted | shown) - stored - taught):
-        raise ValueError(f"The relation {graph.relations[relation]!r} has no true fact to learn from.")
-    for relation in sorted(shown - taught):
+    if empty := (wanted | shown) - stored - taught:
+        raise ValueError(f"The relation {graph.relations[min(empty)]!r} has no true fact to learn from.")
+    if untaught := shown - taught:
         raise ValueError(
-            f"The relation {graph.relations[relation]!r} has no positive example, so its examples would be "
-            "ignored. To learn from rejections, fit on graph.updated(reject=...), or pass them as --review."
+            f"The relation {graph.relations[min(untaught)]!r} has no positive example, so its examples would "
+            "be ignored. Give rejections as graph.updated(reject=...), or pass them as --review."
         )
     both = wanted & stored if relations is not None or examples is None else set()
     edge_types = sorted([*map(edge_type_of, wanted | taught), *(edge_type_of(each, True) for each in both)])

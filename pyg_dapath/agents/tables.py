@@ -57,22 +57,20 @@ def facts_table(
     edges: np.ndarray,
     found: Predictions,
     paths: bool,
+    probabilities: bool = True,
 ) -> pd.DataFrame:
     """A row for each prediction, whose edge leads from its question's entity to its answer."""
     starts, edge_types, _ = edges.T
     head, relation, tail = as_facts(*edges.T).T
-    chance = predictor.probability(edges, found.log_ratio)
-    columns = {
+    columns: dict[str, object] = {
         "head": names.entity_names.take(head),
         "relation": pd.Index(list(names.relations)).take(relation),
         "tail": names.entity_names.take(tail),
-        "probability": chance.mean,
-        "low": chance.low,
-        "high": chance.high,
-        "share": found.share,
-        "score": found.score,
     }
-    table = pd.DataFrame(columns, copy=False)
+    if probabilities:
+        chance = predictor.probability(edges, found.log_ratio)
+        columns |= {"probability": chance.mean, "low": chance.low, "high": chance.high}
+    table = pd.DataFrame(columns | {"share": found.share, "score": found.score}, copy=False)
     if paths:
 
         def explain(rows: np.ndarray) -> Answers:

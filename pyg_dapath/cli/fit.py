@@ -76,7 +76,8 @@ def fit(
     graph, held_out, labelled, sources = _read(facts, valid, examples, reading)
     check_output(output, [*sources, valid, examples, *(review or []), *(reading.nodes or [])])
     if review:
-        graph = reviewed(graph, review, reading.encoding, strict=False)
+        changed = reviewed(graph, review, reading.encoding, strict=False)
+        graph = graph if changed is None else changed
         decided = {*graph.confirmed, *graph.rejected}
         held_out = [fact for fact in held_out if fact not in decided]
     if use_names:

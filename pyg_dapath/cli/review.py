@@ -93,8 +93,9 @@ def review(
     if facts is not None:
         check_output(facts, [model, target, *decisions])
     write_facts = None if facts is None else facts_writer(facts)
-    graph = reviewed(agent.graph, decisions, encoding, strict=True)
-    if graph is not agent.graph or output is not None:
+    changed = reviewed(agent.graph, decisions, encoding, strict=True)
+    graph = agent.graph if changed is None else changed
+    if changed is not None or output is not None:
         agent.with_graph(graph).save(target)
         say(f"Wrote {target}.")
     if write_facts is not None:

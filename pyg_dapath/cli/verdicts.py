@@ -13,15 +13,15 @@ from pyg_dapath.graph.io.decisions import read_decisions
 from pyg_dapath.rules.equivalence import Overlaps
 
 
-def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bool) -> KnowledgeGraph:
-    """The graph with the files' decisions, or the same graph if it has them all. Says what changed."""
+def reviewed(graph: KnowledgeGraph, files: list[Path], encoding: str, strict: bool) -> KnowledgeGraph | None:
+    """The graph with the files' decisions, or ``None`` if it has them all. Says what changed."""
     with advice_as_flags():
         accepted, rejected, undecided = read_decisions(files, graph, strict=strict, encoding=encoding)
     say(f"Decisions: {len(accepted):,} accepted, {len(rejected):,} rejected, {undecided:,} undecided.")
     were_true, were_false = set(graph.confirmed), set(graph.rejected)
     if were_true.issuperset(accepted) and were_false.issuperset(rejected):
         say("None of them is new, so nothing changes.")
-        return graph
+        return None
     if overturned := [*filter(were_false.__contains__, accepted), *filter(were_true.__contains__, rejected)]:
         say(f"Earlier verdicts that they reverse: {len(overturned):,}, such as that on {overturned[0]}.")
     added, removed = (~graph.contains(graph.ids(accepted))).sum(), graph.contains(graph.ids(rejected)).sum()

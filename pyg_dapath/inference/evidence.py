@@ -67,7 +67,9 @@ class PairFeatures(NamedTuple):
     copy: np.ndarray  # the log of how much more often its best copy is seen with such a fact than alone
     copy_likeness: np.ndarray  # the chance that the copy would be missing if the fact were
     cycle: np.ndarray  # the log of how rarely its relation closes such a cycle as it does; 0 for none
-    experience: np.ndarray  # a log that is below 0 for a relation with few facts to learn from
+    experience: (
+        np.ndarray
+    )  # the log of the precision that a rule would get by finding all the facts learned from
     growth: np.ndarray  # the log of how much larger the graph is than the one that was learned from
 
 

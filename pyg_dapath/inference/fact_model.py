@@ -42,8 +42,8 @@ class ByKind(NamedTuple, Generic[Item]):
 
 
 PRIORS = ByKind(
-    missing=Prior(largest=50, own=Bell(-4, 6), exact=(0.3, 0.7), none=0.01),
-    copied=Prior(largest=50, own=Bell(-4, 6), exact=(0.3, 0.7), none=0.1),
+    missing=Prior(largest=50, own=Bell(-4, 6), exact=(0.3, 0.8), none=0.01),
+    copied=Prior(largest=50, own=Bell(-4, 6), exact=(0.8, 0.8), none=0.06),
     # Every real graph has true facts that look just like errors, so a clean one can never be ruled out.
     wrong=Prior(largest=0.6, own=Bell(-3, 2), exact=(0.9, 0.9), none=0.37),
 )
@@ -67,7 +67,7 @@ class Inputs(NamedTuple):
         # Growth can crowd one end's question but not flatter it, so the better end then counts more.
         even = np.exp(-pair.growth)
         estimate = even * np.nanmean(by_end, axis=1) + (1 - even) * np.nanmax(by_end, axis=1) + pair.copy
-        missing = estimate + pair.cycle + 2 * pair.experience
+        missing = estimate + pair.cycle + 3 * pair.experience
         wrong = -estimate / _TYPICAL_LOG - pair.cycle + pair.experience
 
         at_each_end = evidence.pair_table[:, None] * ends.is_asked[:, :, None]

@@ -21,8 +21,8 @@ class Bell(NamedTuple):
 
 # The log of a rate that a graph's relations share, and of a bound that is not the rate.
 _SHARED, _BOUND = Bell(-4, 3), Bell(-3, 4)
-# How far the logs of two rates may be apart, and still count as the same.
-_TOLERANCE = 0.3
+#: How far the logs of two rates or ratios may be apart, and still count as the same.
+TOLERANCE = 0.3
 # Where the relations share a rate, the chance that one has its own all the same.
 _ODD_ONE = 0.01
 # Relations are not independent witnesses. However many there are, they count as at most this many.
@@ -69,9 +69,17 @@ NO_VERDICTS = Verdicts(np.empty(0, np.int64), np.empty(0), np.empty(0, bool))
 
 
 def infer_rates(
-    prior: Prior, bounds: Bounds, verdicts: Verdicts, stated: np.ndarray, group: np.ndarray
+    prior: Prior,
+    bounds: Bounds,
+    verdicts: Verdicts,
+    stated: np.ndarray,
+    group: np.ndarray,
+    like: Rates | None = None,
 ) -> Rates:
-    """``stated`` has the user's own rate for each relation, or NaN. ``group`` is as in :class:`Rates`."""
+    """``stated`` has the user's own rate for each relation, or NaN. ``group`` is as in :class:`Rates`.
+
+    If the relations share a rate, it is expected to be ``like`` some others.
+    """
     count = group.max() + 1
 
     def by_group(combine: np.ufunc, values: np.ndarray, start: float = 0) -> np.ndarray:
@@ -94,7 +102,9 @@ def infer_rates(
     by_graph[~grounds.is_bounded] = 1
     by_valid = np.where(np.exp(LOG_RATES) >= least[:, None], 1, _OVERRULED)
     by_verdicts = _of_verdicts(verdicts, group, count)
-    given, log_prior = _states(prior)
+    given, log_prior = _states(
+        prior, bell(LOG_RATES, *_SHARED) if like is None else like.posterior.mean(axis=0)
+    )
 
     evidence = log_evidence(by_graph, given)
     weight = _WITNESSES / max(grounds.is_bounded.sum(), _WITNESSES)
@@ -104,12 +114,12 @@ def infer_rates(
     posterior = posterior.reshape(count, 2, -1).sum(axis=1)
 
     rows = grounds.is_stated
-    figure = bell(LOG_RATES, np.log(stated[rows].clip(np.exp(LOG_RATES[0]))), _TOLERANCE / 2)
+    figure = bell(LOG_RATES, np.log(stated[rows].clip(np.exp(LOG_RATES[0]))), TOLERANCE / 2)
     posterior[rows] = figure * by_verdicts[rows] + _OVERRULED * posterior[rows]
     return Rates(posterior / posterior.sum(axis=1, keepdims=True), group, grounds)
 
 
-def _states(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+def _states(prior: Prior, shared_rate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A relation's prior in each state of the graph, and the log priors of all states but the last.
 
     The relations share each of many rates; or, as likely, each has its own; or the graph has no such rows.
@@ -118,16 +128,17 @@ def _states(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
     own = bell(LOG_RATES, *prior.own) * is_possible
     own /= own.sum()
     rates = LOG_RATES[is_possible]
-    shared = (1 - _ODD_ONE) * bell(LOG_RATES, rates, _TOLERANCE) + _ODD_ONE * own
-    rate = np.vstack([shared, own, bell(LOG_RATES, LOG_RATES[0], _TOLERANCE)])
+    shared = (1 - _ODD_ONE) * bell(LOG_RATES, rates, TOLERANCE) + _ODD_ONE * own
+    rate = np.vstack([shared, own, bell(LOG_RATES, LOG_RATES[0], TOLERANCE)])
+    weight = np.append(shared_rate[is_possible] / shared_rate[is_possible].sum(), 1)
     if_shared, if_own = prior.exact
     exact = np.repeat([if_shared, if_own, if_shared], [len(rates), 1, 1])[:, None]
-    return np.hstack([exact * rate, (1 - exact) * rate]), np.log(np.append(bell(rates, *_SHARED), 1))
+    return np.hstack([exact * rate, (1 - exact) * rate]), np.log(weight)
 
 
 def _of_bound(log_likelihood: np.ndarray, may_be_exact: np.ndarray) -> np.ndarray:
     bound = softmax(log_likelihood, axis=1)
-    at_the_rate = bell(LOG_RATES, LOG_RATES, _TOLERANCE)
+    at_the_rate = bell(LOG_RATES, LOG_RATES, TOLERANCE)
     above_the_rate = bell(LOG_RATES, *_BOUND) * (LOG_RATES[:, None] <= LOG_RATES)
     likelihood = np.hstack([may_be_exact[:, None] * bound @ at_the_rate.T, bound @ above_the_rate.T])
     return likelihood + _OVERRULED * likelihood.mean(axis=1, keepdims=True)

@@ -1,10 +1,10 @@
 """A model at work on a graph: the one pipeline behind every call. All is in the model's ids.
 
-follow the paths -> first logits -> ask the best candidates' own questions -> order and probability
+follow the paths -> first logits -> ask the best candidates' own questions -> order, probability and range
 """
 
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,11 +72,15 @@ class Predictor:
 
     @cached_property
     def rates(self) -> ByKind[Rates]:
-        missing, wrong = self.settings.stated_shares(self.model.relations)
-        odds = missing / (1 - missing)
-        stated = ByKind(missing=odds, copied=odds, wrong=wrong)
-        infer = partial(infer_rates, group=self.model.rate_group)
-        return ByKind(*map(infer, PRIORS, self.model.fact_model.bounds, self.verdicts, stated))
+        missing_share, error_share = self.settings.stated_shares(self.model.relations)
+        odds = missing_share / (1 - missing_share)
+        bounds, verdicts, group = self.model.fact_model.bounds, self.verdicts, self.model.rate_group
+        missing = infer_rates(PRIORS.missing, bounds.missing, verdicts.missing, odds, group)
+        return ByKind(
+            missing=missing,
+            copied=infer_rates(PRIORS.copied, bounds.copied, verdicts.copied, odds, group, like=missing),
+            wrong=infer_rates(PRIORS.wrong, bounds.wrong, verdicts.wrong, error_share, group),
+        )
 
     def probability(self, edges: np.ndarray, log_ratio: np.ndarray) -> Chance:
         """That each edge is true, by its log ratio for missing facts. The edges may be of any types."""
@@ -102,7 +106,8 @@ class Predictor:
 
     def of(self, edge_type: int) -> RelationPredictor:
         """Half of the memory budget keeps those that were used last, and half is for their batches."""
-        half, found = self.settings.memory_bytes // 2, self._recent.pop(edge_type, None)
+        half = self.settings.memory_bytes // 2
+        found = self._recent.pop(edge_type, None)
         if found is None:
             allowed = self.types.allow(self.model.relation_models[edge_type].answer_types)
             found = RelationPredictor(self.model, edge_type, self.graph, allowed, self.settled, half)
@@ -134,18 +139,21 @@ class Predictor:
         if not len(queries.head):
             return NO_PREDICTIONS
         edge_type = int(queries.edge_type[0])
-        own, width = self.of(edge_type), self.width(edge_type) if shares else 1
+        own = self.of(edge_type)
+        width = self.width(edge_type) if shares else 1
         summary, pairs, _ = own.look(queries, listed, k=max(k, width - 1), among=among, width=width)
         log_ratio = np.full(len(pairs.query), np.nan)
         if width > 1:
             entity, logit, ratio = self.rerank(queries, summary, pairs)
             row, place = np.nonzero(entity[pairs.query] == pairs.entity[:, None])
-            pairs.logit[row], log_ratio[row] = logit[pairs.query[row], place], ratio[pairs.query[row], place]
+            pairs.logit[row] = logit[pairs.query[row], place]
+            log_ratio[row] = ratio[pairs.query[row], place]
         if listed is None:
             best = (
                 np.lexsort((-pairs.logit, pairs.query))[places(pairs.query) < k] if width > 1 else slice(None)
             )
-            pairs, log_ratio = take(pairs, best), log_ratio[best]
+            pairs = take(pairs, best)
+            log_ratio = log_ratio[best]
 
         query, entity, logit = pairs
         competes = are_candidates(own.domain, queries, query, entity)

@@ -53,7 +53,7 @@ class Rates:
         group = self.group[relation]
         ratios, log_means = self._table
         within = log_ratio.clip(ratios[0], ratios[-1])
-        place = np.searchsorted(ratios, within).clip(1)
+        place = np.searchsorted(ratios, within).clip(1, len(ratios) - 1)
         part = (ratios[place] - within) / (ratios[1] - ratios[0])
         log_mean = part * log_means[group, place - 1] + (1 - part) * log_means[group, place]
         # Below the table, every rate's probability is in proportion to the ratio.

@@ -10,11 +10,8 @@ from pyg_dapath.graph.directions import as_edges, as_facts, edge_type_of, is_inv
 from pyg_dapath.inference.evidence import PairFeatures
 from pyg_dapath.kernels.cycles import OPEN, closed_cycles
 from pyg_dapath.kernels.lookup import GraphArrays, types_between
+from pyg_dapath.kernels.statistics import smoothed_precision
 from pyg_dapath.rules.equivalence import Overlaps, PairTable
-
-_FACTS_TRIED_FOR_CYCLES = 5000
-# A relation with this many facts is trusted half as much as one with very many.
-_HALF_EXPERIENCE = 8
 
 
 class Regularities(NamedTuple):
@@ -26,9 +23,17 @@ class Regularities(NamedTuple):
 
     @classmethod
     def counted(
-        cls, graph: KnowledgeGraph, overlaps: Overlaps, merged_type: np.ndarray, learned_from: np.ndarray
+        cls,
+        graph: KnowledgeGraph,
+        overlaps: Overlaps,
+        merged_type: np.ndarray,
+        learned_from: np.ndarray,
+        most: int,
     ) -> "Regularities":
-        """``learned_from`` has the number of each relation's true facts, or 0 if it is not learned."""
+        """``learned_from`` has the number of each relation's true facts, or 0 if it is not learned.
+
+        At ``most`` so many of them are tried for cycles.
+        """
         types = overlaps.edge_type, overlaps.other
         likeness = overlaps.missing_together
         copy = likeness * np.log1p(overlaps.shared / (overlaps.other_size - overlaps.shared + 1))
@@ -37,14 +42,16 @@ class Regularities(NamedTuple):
         for relation, facts in split_by(graph.facts[:, 1], graph.facts).items():
             forward = edge_type_of(relation)
             if learned_from[relation] and merged_type[forward] != merged_type[opposite(forward)]:
-                cycle[relation] = _log_rarity_of_cycles(graph.index, facts)
+                cycle[relation] = _log_rarity_of_cycles(
+                    graph.index, np.random.default_rng(0).permutation(facts)[:most]
+                )
 
         is_mirror = ~is_inverse(overlaps.edge_type) & np.equal(*merged_type[np.array(types)])
         alone = (overlaps.size - overlaps.shared + 1) / (overlaps.size + 2)
         unmirrored = np.ones(graph.num_relations)
         np.minimum.at(unmirrored, relation_of(overlaps.edge_type[is_mirror]), alone[is_mirror])
 
-        experience = -np.log1p(_HALF_EXPERIENCE / np.maximum(learned_from, 1))
+        experience = np.log(smoothed_precision(learned_from.clip(1), learned_from))
         return cls(PairTable.of(*types, copy), PairTable.of(*types, likeness), cycle, experience, unmirrored)
 
     def features(self, index: Index, edges: np.ndarray, hidden: np.ndarray, growth: float) -> PairFeatures:
@@ -78,7 +85,7 @@ class Regularities(NamedTuple):
 
 def _log_rarity_of_cycles(index: Index, facts: np.ndarray) -> np.ndarray:
     """By Laplace's rule, and 0 for a kind that half of the facts close."""
-    head, relation, tail = np.random.default_rng(0).permutation(facts)[:_FACTS_TRIED_FOR_CYCLES].T.copy()
+    head, relation, tail = facts.T.copy()
     counts = np.bincount(closed_cycles(index, edge_type_of(int(relation[0])), head, tail), minlength=3)
     rarity = np.log(np.minimum(2 * (counts + 1) / (len(head) + 2), 1))
     rarity[OPEN] = 0

@@ -45,10 +45,13 @@ def reordered(summary: Summary, log_ratio: np.ndarray) -> np.ndarray:
 
     A shortlist keeps its total share and stays above every other candidate, whose logits do not change.
     """
-    listed, log_total = np.isfinite(log_ratio), summary.log_total[:, None]
+    listed = np.isfinite(log_ratio)
+    log_total = summary.log_total[:, None]
     next_score = np.take_along_axis(summary.score, listed.sum(axis=1, keepdims=True), axis=1)
-    share, floor = (np.exp(score - log_total) for score in (summary.score[:, :-1], next_score))
-    total, spare = ((x * listed).sum(axis=1, keepdims=True) for x in (share, share - floor))
+    share = np.exp(summary.score[:, :-1] - log_total)
+    floor = np.exp(next_score - log_total)
+    total = (share * listed).sum(axis=1, keepdims=True)
+    spare = ((share - floor) * listed).sum(axis=1, keepdims=True)
     wanted = total * np.exp(log_ratio - np.logaddexp.reduce(log_ratio, axis=1, keepdims=True).clip(-1e9))
     excess = wanted**2 / (wanted + floor + 1e-300)
     logit = log_total + np.log(floor + spare * excess / (excess.sum(axis=1, keepdims=True) + 1e-300) + 1e-300)

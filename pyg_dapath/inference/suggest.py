@@ -25,7 +25,7 @@ _FIRST_ANSWERS, _MORE_ANSWERS = 8, 8
 _QUESTIONS_A_TASK = 4096
 # A fact gets a second look if it would pass the bar with this many times the ratio that one end gives it.
 _HOPED_GAIN = 4.0
-# For each fact wanted, how many of a task's get a second look.
+# For each fact wanted, this many of a task's get a second look. For each of those, one end judges as many.
 _LOOKS_A_FACT = 3
 
 #: Whether each entity may start an edge type's facts, and whether it may end them.
@@ -104,7 +104,7 @@ def _by_promise(predictor: Predictor, edge_type: int, heads: np.ndarray) -> np.n
 
 
 def _ask(predictor: Predictor, task: _Task) -> Found:
-    """One end's estimates choose the facts, and both ends judge them."""
+    """Counts and then one end's estimates choose the facts, and both ends judge them."""
     own = predictor.of(task.edge_type)
     among = None if task.among is None else own.among(task.among)
     most = _LOOKS_A_FACT * task.k
@@ -114,6 +114,8 @@ def _ask(predictor: Predictor, task: _Task) -> Found:
     while len(heads):
         queries = open_queries(task.edge_type, heads)
         summary, pairs, _ = own.look(queries, k=each, among=among)
+        by_counts = pairs.logit + (summary.log_rates[:, 0] - summary.log_total)[pairs.query]
+        pairs = take(pairs, np.sort(np.argsort(-by_counts, kind="stable")[: _LOOKS_A_FACT * most]))
         evidence = predictor.evidence(queries, summary, pairs, both_ends=False)
         log_ratio = predictor.log_ratio(evidence) + np.log(_HOPED_GAIN)
         found = Found(evidence.edges, log_ratio, predictor.probability(evidence.edges, log_ratio).mean)

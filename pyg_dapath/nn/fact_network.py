@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-_HIDDEN = 24
 # With few facts to learn from, an unbounded logit would go far beyond what they show.
 _BOUND = 6.0
 
@@ -26,9 +25,9 @@ class FactNetwork(nn.Module):
         super().__init__()
         self.linear = _zeros(num_folds, out_channels, in_channels)
         self.own_linear = _zeros(num_edge_types, num_folds, out_channels, in_channels)
-        self.first = _zeros(num_folds, 2 * in_channels, _HIDDEN)
-        self.second = _zeros(num_folds, _HIDDEN, _HIDDEN)
-        self.readout = _zeros(num_folds, _HIDDEN, out_channels)
+        self.first = _zeros(num_folds, 2 * in_channels, in_channels)
+        self.second = _zeros(num_folds, in_channels, in_channels)
+        self.readout = _zeros(num_folds, in_channels, out_channels)
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         for weight in self.parameters():

@@ -38,18 +38,21 @@ class PathGraph(GraphArrays):
         copies: Sequence[KnowledgeGraph] = (),
     ) -> "PathGraph":
         """The facts with the links. ``copies`` of the graph are added beside it, each with ids of its own."""
-        nodes, relations = graph.num_entities + len(links.values), graph.num_relations + len(links.types)
-        facts, types = graph.facts, all_edge_types(relations)
+        nodes = graph.num_entities + len(links.values)
+        relations = graph.num_relations + len(links.types)
+        size = nodes * (1 + len(copies)), relations
         if links.types or copies:
             parts = enumerate([graph, *copies])
             facts = np.concatenate(
                 [with_links(each, links) + i * np.array([nodes, 0, nodes]) for i, each in parts]
             )
-        size = nodes * (1 + len(copies)), relations
-        original = merged = graph.index if facts is graph.facts else build_index(facts, *size)
+            original = build_index(facts, *size)
+        else:
+            facts = graph.facts
+            original = graph.index
+        types = all_edge_types(relations)
         merged_type = types if merged_type is None else merged_type
-        if not np.array_equal(merged_type, types):
-            merged = build_index(facts, *size, merged_type)
+        merged = original if np.array_equal(merged_type, types) else build_index(facts, *size, merged_type)
         return cls(original, merged, merged_type.astype(np.int32), _back_chance(merged))
 
     @cached_property

@@ -6,17 +6,13 @@ from scipy.special import log_expit
 from pyg_dapath.arrays import split_by, take
 from pyg_dapath.graph.directions import relation_of
 from pyg_dapath.inference.fact_model import MISSING, WRONG, ByKind, FactModel, is_near_copy
-from pyg_dapath.inference.posterior import Bounds
+from pyg_dapath.inference.posterior import TOLERANCE, Bounds
 from pyg_dapath.inference.rates import LOG_RATES
 from pyg_dapath.training.contrast import Contrast
 from pyg_dapath.training.ranking import fold_of
 
 # The surest pattern is this share of the hidden facts or of the errors, and at least so many.
 _SUREST_SHARE, _LEAST_SUREST = {MISSING: 0.1, WRONG: 0.5}, 20
-# Log ratios this close count as one pattern, or a hair's difference could leave every other row outside it.
-_ALIKE = 0.5
-# Rows with a copy get a rate of their own where this many copies were seen alone.
-_LEAST_ALONE = 10
 # A pattern that gives its facts less of their questions than this is that much less likely to be a rule.
 _SINGLED_OUT = 0.2
 
@@ -26,14 +22,15 @@ def find_bounds(
 ) -> ByKind[Bounds]:
     """``least_odds`` are each relation's validation facts, if the user gave any, over those of the graph."""
     count = len(least_odds)
-    # Only validation facts show how often a missing fact leaves its copy behind.
+    # Only validation facts show how often a missing fact leaves its copy behind. Without them, such facts
+    # get a rate of their own, where enough copies were seen alone to bound it.
     relation = relation_of(missing.evidence.edges[:, 1])
     has_copy = is_near_copy(missing.evidence.pair.copy_likeness) & (least_odds[relation] == 0)
     alone = np.bincount(relation, has_copy & ~missing.labels.is_sought, count)
     return ByKind(
         missing=_bounds(fact_model, MISSING, missing.take(~has_copy), count)._replace(least=least_odds),
         copied=_bounds(
-            fact_model, MISSING, missing.take(has_copy & (alone[relation] >= _LEAST_ALONE)), count
+            fact_model, MISSING, missing.take(has_copy & (2 * alone[relation] >= _LEAST_SUREST)), count
         ),
         wrong=_bounds(fact_model, WRONG, wrong, count),
     )
@@ -67,10 +64,12 @@ def _bounds(fact_model: FactModel, head: int, contrast: Contrast, num_relations:
 def _is_surest(log_ratio: np.ndarray, is_sought: np.ndarray, head: int) -> np.ndarray:
     """Whether each of a relation's rows is in its surest pattern."""
     sought = -np.sort(-log_ratio[is_sought])
+    # Or a hair's difference could leave every other row outside the pattern.
+    margin = 2 * TOLERANCE
     top = np.inf
     if head == WRONG:
         # Errors plainer than any fact of the graph may be of a kind that it lacks, so they bound nothing.
-        top = max(log_ratio[~is_sought].max() + _ALIKE, np.median(sought))
+        top = max(log_ratio[~is_sought].max() + margin, np.median(sought))
         sought = sought[sought <= top]
-    least = sought[: max(int(_SUREST_SHARE[head] * len(sought)), _LEAST_SUREST)][-1] - _ALIKE
+    least = sought[: max(int(_SUREST_SHARE[head] * len(sought)), _LEAST_SUREST)][-1] - margin
     return (least <= log_ratio) & (log_ratio <= top)

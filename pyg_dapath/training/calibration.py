@@ -11,8 +11,8 @@ from pyg_dapath.parallel import Spread
 from pyg_dapath.shrinkage import bell, pooled
 from pyg_dapath.training.held_out import HeldOut, Task
 
-# How many of a question's best candidates are kept, and how many of those a scale is judged by.
-_KEPT, _JUDGED = 32, 3
+# How many of a question's best candidates are kept, to tell its total at another scale.
+_KEPT = 32
 _LOG_SCALES = np.linspace(np.log(0.3), np.log(2.0), 39)
 # How far an edge type's log scale is expected to be from that of all types. That is twice as far from zero.
 _SPREAD = 0.15
@@ -47,7 +47,7 @@ def _ask(held: HeldOut, task: Task) -> np.ndarray:
 
 
 def scale_likelihood(summary: Summary, answer: np.ndarray) -> np.ndarray:
-    """At each scale, the log-likelihood of which of the first places holds each answer, if any does.
+    """At each scale, the log-likelihood of which questions have their answer first.
 
     The candidates past the summary are taken to score as its last one.
     """
@@ -57,7 +57,5 @@ def scale_likelihood(summary: Summary, answer: np.ndarray) -> np.ndarray:
     scale = np.exp(_LOG_SCALES)[:, None]
     weight = np.exp(scale[:, :, None] * log_share)
     total = weight.sum(axis=2) + others * np.exp((scale - 1) * last)
-    share = weight[:, :, :_JUDGED] / total[:, :, None]
-    is_answer = summary.entity[:, :_JUDGED] == answer[:, None]
-    chance = np.where(is_answer.any(axis=1), (share * is_answer).sum(axis=2), 1 - share.sum(axis=2))
-    return np.log(chance.clip(1e-4)).sum(axis=1)
+    share = weight[:, :, 0] / total
+    return np.log(np.where(summary.entity[:, 0] == answer, share, 1 - share).clip(1e-4)).sum(axis=1)

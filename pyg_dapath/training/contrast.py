@@ -18,8 +18,6 @@ from pyg_dapath.training.held_out import Asked, HeldOut, Task
 
 # A drawn question gives its best candidates as non-facts, and one more drawn from the relation's answers.
 _BEST_NON_FACTS = 2
-# A question is drawn for each held-out fact, or up to this many where those leave some of the budget.
-_MOST_DRAWN_A_FACT = 16
 # This share of the draws is even over the heads, in case the missingness prior is wrong.
 _EVEN_SHARE = 0.05
 # Where this share of a relation's facts are second answers, half of such simulated errors are kept.
@@ -56,7 +54,7 @@ def facts_and_non_facts(held: HeldOut, task: Task) -> Contrast:
     promise = own.expected_missing(np.arange(size))
     floor = _EVEN_SHARE * promise.mean()
     budget = whole.settings.validation_questions // (3 * len(held.whole.model.relation_models))
-    factor = _factor_for(np.clip(budget, count, _MOST_DRAWN_A_FACT * count), promise + floor)
+    factor = _factor_for(max(budget, count), promise + floor)
     # Half a count for everyone, so that an answer seen only once could have been drawn too.
     answer_chance = np.bincount(data.true[:, 1], minlength=size) + len(data.true) / (2 * size)
     answer_chance /= answer_chance.sum()

@@ -20,23 +20,28 @@ from pyg_dapath.rules.path_graph import PathGraph
 from pyg_dapath.training.bounds import find_bounds
 from pyg_dapath.training.contrast import Contrast, Labels, errors_and_facts, facts_and_non_facts
 from pyg_dapath.training.fact_network import Lists, train_network
-from pyg_dapath.training.held_out import HeldOut, Task, tasks_of
+from pyg_dapath.training.held_out import HeldOut, Task, shared_out, tasks_of
 from pyg_dapath.training.ranking import Ranked, rank_answers
+from pyg_dapath.training.settings import SharedSettings
 from pyg_dapath.training.split import DataSplit, Supervision, split_facts
 
-# Errors are told from a fact for each three validation questions, and from at least this many a relation.
-_LEAST_FACTS = 8
 _NO_CONTRAST = Contrast(NO_EVIDENCE, Labels(np.empty(0, bool), np.empty(0)))
 
 
 def untrained(
-    graph: KnowledgeGraph, split: DataSplit, overlaps: Overlaps, merged_type: np.ndarray
+    graph: KnowledgeGraph,
+    split: DataSplit,
+    overlaps: Overlaps,
+    merged_type: np.ndarray,
+    settings: SharedSettings,
 ) -> FactModel:
     """A fact model of counts alone, with no bound on any rate."""
     learned_from = np.zeros(graph.num_relations)
     for data in split.relations:
         learned_from[relation_of(data.edge_type)] = len(data.true)
-    regularities = Regularities.counted(graph, overlaps, merged_type, learned_from)
+    regularities = Regularities.counted(
+        graph, overlaps, merged_type, learned_from, settings.validation_questions
+    )
     return FactModel.blank(graph.num_relations, len(merged_type))._replace(regularities=regularities)
 
 
@@ -88,7 +93,7 @@ def refit_fact_model(predictor: Predictor, graph: KnowledgeGraph, links: Links, 
     overlaps = Overlaps.of(graph.index)
     supervision = Supervision(edge_types, graph.facts[:0], graph.facts[:0], None)
     split = split_facts(graph, model.merged_type, overlaps, supervision, settings, seed)._replace(folds=[])
-    model = replace(model, fact_model=untrained(graph, split, overlaps, model.merged_type))
+    model = replace(model, fact_model=untrained(graph, split, overlaps, model.merged_type, settings))
     whole = Predictor(model, predictor.graph, predictor.types, settings)
     held = HeldOut.of(whole, PathGraph.of(split.graph, model.merged_type, links), {}, split, seed)
     tasks = tasks_of(split, settings.validation_questions)
@@ -105,8 +110,7 @@ def _facts_to_audit(model: Model, graph: KnowledgeGraph, total: int) -> list[tup
         for relation, facts in split_by(graph.facts[:, 1], graph.facts).items()
         if edge_type_of(relation) in model.relation_models and model.is_two_sided(edge_type_of(relation))
     ]
-    share = total / max(sum(map(len, own)), 1)
-    return [(edges, min(max(round(share * len(edges)), _LEAST_FACTS), len(edges))) for edges in own]
+    return list(zip(own, shared_out(total, list(map(len, own))), strict=True))
 
 
 def _lists(ranked: list[Ranked], split: DataSplit) -> Lists:

@@ -89,8 +89,8 @@ def fit(
     )
 
     # On the held-out facts, scale the scorers and fit the fact model.
-    whole = training if split.graph is graph else build(graph)
-    counted = untrained(graph, split, overlaps, merged_type)
+    whole = build(graph) if len(split.graph) < len(graph) else training
+    counted = untrained(graph, split, overlaps, merged_type, settings)
     names = list(graph.relations), links.types, types.names, graph.num_entities
 
     def held_out(folds: dict[int, dict[int, RelationModel]]) -> HeldOut:

@@ -31,11 +31,17 @@ class Task(NamedTuple):
     pairs: np.ndarray
 
 
+def shared_out(total: int, sizes: list[int]) -> list[int]:
+    """How many to take from each of some sets, to have about ``total``."""
+    share = total / max(sum(sizes), 1)
+    return [min(max(round(share * size), _LEAST_QUESTIONS), size) for size in sizes]
+
+
 def tasks_of(split: DataSplit, questions: int) -> list[Task]:
     """Those that have held-out pairs, each with its share of the questions."""
     checked = [data for data in split.relations + split.folds if len(data.held_out)]
-    share = questions / max(sum(len(data.held_out) for data in checked), 1)
-    asked = (data.held_out[: max(round(share * len(data.held_out)), _LEAST_QUESTIONS)] for data in checked)
+    counts = shared_out(questions, [len(data.held_out) for data in checked])
+    asked = (data.held_out[:count] for data, count in zip(checked, counts, strict=True))
     return [
         Task(data, pairs[np.argsort(pairs[:, 0], kind="stable")])
         for data, pairs in zip(checked, asked, strict=True)
@@ -66,11 +72,10 @@ class HeldOut(NamedTuple):
         true = build_index(
             np.r_[graph.facts[is_learned], split.held_out], graph.num_entities, graph.num_relations
         )
-        on_training = (
-            whole
-            if training is whole.graph
-            else Predictor(whole.model, training, whole.types, whole.settings)
-        )
+        if split.is_given:  # then the two graphs are one, and so is the work of scoring every entity
+            on_training = whole
+        else:
+            on_training = Predictor(whole.model, training, whole.types, whole.settings)
         return cls(whole, on_training, folds, true, set(split.new_end), seed)
 
     def unseen(self, data: RelationData, predictor: Predictor) -> Predictor:
