@@ -134,8 +134,8 @@ class Answer:
     #: The chance that the fact is true, given that the graph lacks it. It is the same from either end.
     probability: float
     #: The same at the 5% and the 95% point of the relation's rate of missing facts.
-    low: float = field(kw_only=True)
-    high: float = field(kw_only=True)
+    low: float = field(default=0.0, kw_only=True)
+    high: float = field(default=1.0, kw_only=True)
     #: Whether the graph holds the fact. If so, it is scored and explained as if it were hidden.
     known: bool
     #: Whether it is known to be false. If so, its probability is 0, and it has no paths.

@@ -20,13 +20,13 @@ class Bell(NamedTuple):
 
 
 # The log of a rate that a graph's relations share, and of a bound that is not the rate.
-_SHARED, _BOUND = Bell(-4, 3), Bell(-3, 4)
+_SHARED, _BOUND = Bell(-3.5, 3), Bell(-3, 4)
 #: How far the logs of two rates or ratios may be apart, and still count as the same.
 TOLERANCE = 0.3
 # Where the relations share a rate, the chance that one has its own all the same.
-_ODD_ONE = 0.01
+_ODD_ONE = 0.03
 # Relations are not independent witnesses. However many there are, they count as at most this many.
-_WITNESSES = 10
+_WITNESSES = 13
 # The chance that a verdict goes either way, whatever was said.
 _SLIP = 0.1
 # The chance that a bound or a stated figure does not hold, so that enough verdicts overrule it.
@@ -140,7 +140,9 @@ def _of_bound(log_likelihood: np.ndarray, may_be_exact: np.ndarray) -> np.ndarra
     bound = softmax(log_likelihood, axis=1)
     at_the_rate = bell(LOG_RATES, LOG_RATES, TOLERANCE)
     above_the_rate = bell(LOG_RATES, *_BOUND) * (LOG_RATES[:, None] <= LOG_RATES)
-    likelihood = np.hstack([may_be_exact[:, None] * bound @ at_the_rate.T, bound @ above_the_rate.T])
+    if_not = bound @ above_the_rate.T
+    if_exact = if_not + may_be_exact[:, None] * (bound @ at_the_rate.T - if_not)
+    likelihood = np.hstack([if_exact, if_not])
     return likelihood + _OVERRULED * likelihood.mean(axis=1, keepdims=True)
 
 

@@ -2,8 +2,9 @@ from math import nan
 
 import pytest
 
+from pyg_dapath.report.text import likelihood
 from pyg_dapath.report.trust import trust_in
-from pyg_dapath.report.wording import likelihood, percent
+from pyg_dapath.report.wording import percent
 
 ROW = {"held_out": 20, "checks": 40, "mrr": 0.9, "baseline_mrr": 0.2, "mirrored": 0, "unmirrored_mrr": 0.9}
 ROW |= {"hits_at_1": 0.85, "baseline_hits_at_1": 0.1}
