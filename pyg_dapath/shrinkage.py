@@ -5,12 +5,17 @@ All groups share one of some *states*. ``given`` is ``[states, grid]``: a group'
 """
 
 import numpy as np
-from scipy.special import softmax
+
+
+def softmax(logs: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    weight = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return weight / weight.sum(axis=-1, keepdims=True)
 
 
 def bell(grid: np.ndarray, centre: np.ndarray | float, spread: float) -> np.ndarray:
     """A normal distribution over a grid, for each centre."""
-    return softmax(-(((grid - np.asarray(centre)[..., None]) / spread) ** 2) / 2, axis=-1)
+    return softmax(-(((grid - np.asarray(centre)[..., None]) / spread) ** 2) / 2)
 
 
 def log_evidence(likelihood: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -219,7 +219,7 @@ class Agent(ABC):
     def relations(self) -> list[str]:
         """The relations that were learned, in the graph's order."""
         model = self._predictor.model
-        learned = np.flatnonzero(model.rate_group >= 0)
+        learned = model.fact_model.relations
         return [model.relations[each] for each in learned[np.argsort(self._names.places[learned])]]
 
     @property

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from pyg_dapath.agents.answers import Answer, Answers
 from pyg_dapath.agents.vocabulary import Vocabulary
@@ -114,10 +113,10 @@ def rules_table(predictor: Predictor, names: Vocabulary, edge_type: int, example
 
 def rates_table(predictor: Predictor) -> pd.DataFrame:
     model = predictor.model
-    learned = np.flatnonzero(model.rate_group >= 0)
+    learned = model.fact_model.relations
     columns: dict[str, object] = {}
     for name, rates, share_of in (
-        ("missing", predictor.rates.missing, expit),
+        ("missing", predictor.rates.missing, _share_of_odds),
         ("wrong", predictor.rates.wrong, np.exp),
     ):
         group = rates.group[learned]
@@ -126,6 +125,10 @@ def rates_table(predictor: Predictor) -> pd.DataFrame:
         columns[f"{name}_high"] = share_of(rates.log_high[group])
         columns[f"{name}_rests_on"] = [_in_words(take(rates.grounds, each)) for each in group]
     return pd.DataFrame(columns, pd.Index(model.relations, name="relation").take(learned))
+
+
+def _share_of_odds(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds))
 
 
 def _in_words(grounds: Grounds) -> str:

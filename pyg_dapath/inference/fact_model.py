@@ -5,6 +5,7 @@ look so when they are hidden. The head for wrong facts says: how much commoner i
 among the graph's facts. Times a rate, either is a probability.
 """
 
+from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pyg_dapath.arrays import slices, take
-from pyg_dapath.graph.directions import opposite, relation_of
+from pyg_dapath.graph.directions import edge_type_of, is_inverse, opposite, relation_of
 from pyg_dapath.inference.evidence import EndFeatures, Evidence, PairFeatures
 from pyg_dapath.inference.posterior import Bell, Bounds, Prior
 from pyg_dapath.inference.rates import LOG_RATES
@@ -61,7 +62,8 @@ class Inputs(NamedTuple):
     base: Tensor  # [n, heads] the log ratios by counts alone
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Inputs":
+    def of(cls, evidence: Evidence, relations: np.ndarray) -> "Inputs":
+        """The network has weights for the edge types of the learned ``relations`` alone."""
         ends, pair = evidence.ends, evidence.pair
         by_end = np.where(ends.is_asked, ends.share + ends.missing, np.nan)
         # Growth can crowd one end's question but not flatter it, so the better end then counts more.
@@ -72,7 +74,8 @@ class Inputs(NamedTuple):
 
         at_each_end = evidence.pair_table[:, None] * ends.is_asked[:, :, None]
         x = np.concatenate([evidence.end_table, at_each_end], axis=2) / _SCALES
-        edge_type = evidence.edges[:, 1]
+        asked = evidence.edges[:, 1]
+        edge_type = edge_type_of(np.searchsorted(relations, relation_of(asked)), is_inverse(asked))
         columns = x, np.column_stack([edge_type, opposite(edge_type)]), np.column_stack([missing, wrong])
         return cls(*map(torch.from_numpy, columns))
 
@@ -83,8 +86,8 @@ _SCALES = np.where(
 ).astype(np.float32)
 
 
-def new_network(num_edge_types: int) -> FactNetwork:
-    return FactNetwork(len(_NAMES), len([MISSING, WRONG]), num_edge_types, FOLDS)
+def new_network(relations: np.ndarray) -> FactNetwork:
+    return FactNetwork(len(_NAMES), len([MISSING, WRONG]), 2 * len(relations), FOLDS)
 
 
 def log_ratios(network: FactNetwork, inputs: Inputs) -> Tensor:
@@ -93,22 +96,30 @@ def log_ratios(network: FactNetwork, inputs: Inputs) -> Tensor:
 
 
 class FactModel(NamedTuple):
+    relations: np.ndarray  # those that were learned, in order
     regularities: Regularities
     network: FactNetwork
     bounds: ByKind[Bounds]
 
     @classmethod
-    def blank(cls, num_relations: int, num_edge_types: int) -> "FactModel":
+    def blank(cls, edge_types: Iterable[int], num_relations: int) -> "FactModel":
         """One that knows nothing beyond a fact's shares and its ends' Good-Turing counts."""
         no_pairs = PairTable(np.empty(0, np.int64), np.empty(0))
         zeros = np.zeros(num_relations)
         regularities = Regularities(no_pairs, no_pairs, np.zeros((num_relations, 3)), zeros, zeros + 1)
-        unbounded = Bounds(np.zeros((num_relations, len(LOG_RATES)), np.float16), zeros, zeros)
-        return cls(regularities, new_network(num_edge_types), ByKind(unbounded, unbounded, unbounded))
+        relations = np.unique(relation_of(np.fromiter(edge_types, np.int64)))
+        unbounded = Bounds(
+            np.zeros((len(relations), len(LOG_RATES)), np.float16), zeros[relations], zeros[relations]
+        )
+        return cls(relations, regularities, new_network(relations), ByKind(unbounded, unbounded, unbounded))
+
+    def place(self, edge_type: np.ndarray) -> np.ndarray:
+        """Of each one's relation, among the learned."""
+        return np.searchsorted(self.relations, relation_of(edge_type))
 
     def is_copied(self, edge_type: np.ndarray, copy_likeness: np.ndarray) -> np.ndarray:
         """Whether each missing fact falls under the rate of those with a copy."""
-        relations, row = np.unique(relation_of(edge_type), return_inverse=True)
+        relations, row = np.unique(self.place(edge_type), return_inverse=True)
         return is_near_copy(copy_likeness) & take(self.bounds.copied, relations).is_known[row]
 
     @torch.no_grad()
@@ -116,5 +127,7 @@ class FactModel(NamedTuple):
         """The mean over the folds, or each row's by the weights that were trained without its ``fold``."""
         found = np.empty((FOLDS, len(evidence.edges)))
         for rows in slices(len(evidence.edges), _ROWS_AT_ONCE):
-            found[:, rows] = log_ratios(self.network, Inputs.of(take(evidence, rows)))[:, :, head].numpy()
+            found[:, rows] = log_ratios(self.network, Inputs.of(take(evidence, rows), self.relations))[
+                :, :, head
+            ].numpy()
         return found.mean(axis=0) if fold is None else found[fold, np.arange(len(fold))]

@@ -44,7 +44,7 @@ class Model:
     @property
     def rate_group(self) -> np.ndarray:
         """A number for each learned relation, which equivalent ones share, and -1 for the others."""
-        learned = np.unique(relation_of(np.array(list(self.relation_models))))
+        learned = self.fact_model.relations
         group = np.full(len(self.relations), -1)
         group[learned] = np.unique(relation_of(self.merged_type[edge_type_of(learned)]), return_inverse=True)[
             1

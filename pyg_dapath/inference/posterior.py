@@ -8,10 +8,9 @@ true exceptions. Other relations, validation facts, verdicts and the user's own 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from pyg_dapath.inference.rates import LOG_RATES, Grounds, Rates, probability
-from pyg_dapath.shrinkage import bell, log_evidence, pooled
+from pyg_dapath.shrinkage import bell, log_evidence, pooled, softmax
 
 
 class Bell(NamedTuple):
@@ -26,7 +25,7 @@ TOLERANCE = 0.3
 # Where the relations share a rate, the chance that one has its own all the same.
 _ODD_ONE = 0.03
 # Relations are not independent witnesses. However many there are, they count as at most this many.
-_WITNESSES = 13
+_WITNESSES = 10
 # The chance that a verdict goes either way, whatever was said.
 _SLIP = 0.1
 # The chance that a bound or a stated figure does not hold, so that enough verdicts overrule it.
@@ -46,7 +45,7 @@ class Prior(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """What a fit found out about one kind of rate."""
+    """What a fit found out about one kind of rate, for each relation that it learned."""
 
     log_likelihood: np.ndarray  # [relations, grid] that the surest pattern allows each rate and no higher
     may_be_exact: np.ndarray  # [relations] from 0 for a pattern that singles no answer out, to 1
@@ -84,12 +83,12 @@ def infer_rates(
 
     def by_group(combine: np.ufunc, values: np.ndarray, start: float = 0) -> np.ndarray:
         found = np.full((count, *values.shape[1:]), start, float)
-        combine.at(found, group[group >= 0], values[group >= 0])
+        combine.at(found, group[group >= 0], values)
         return found
 
     members = by_group(np.add, bounds.is_known)
     least = by_group(np.maximum, bounds.least)
-    stated = by_group(np.fmax, stated, np.nan)
+    stated = by_group(np.fmax, stated[group >= 0], np.nan)
     grounds = Grounds(
         members > 0, least > 0, np.bincount(group[verdicts.relation], minlength=count), stated >= 0
     )
@@ -108,7 +107,8 @@ def infer_rates(
 
     evidence = log_evidence(by_graph, given)
     weight = _WITNESSES / max(grounds.is_bounded.sum(), _WITNESSES)
-    by_graph_alone = log_softmax(log_prior + weight * evidence[:-1])
+    by_graph_alone = log_prior + weight * evidence[:-1]
+    by_graph_alone -= np.logaddexp.reduce(by_graph_alone)
     log_state = np.append(by_graph_alone + np.log1p(-prior.none), np.log(prior.none))
     posterior = pooled(by_graph * np.tile(by_valid * by_verdicts, 2), given, log_state - evidence)
     posterior = posterior.reshape(count, 2, -1).sum(axis=1)
@@ -137,7 +137,7 @@ def _states(prior: Prior, shared_rate: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _of_bound(log_likelihood: np.ndarray, may_be_exact: np.ndarray) -> np.ndarray:
-    bound = softmax(log_likelihood, axis=1)
+    bound = softmax(log_likelihood)
     at_the_rate = bell(LOG_RATES, LOG_RATES, TOLERANCE)
     above_the_rate = bell(LOG_RATES, *_BOUND) * (LOG_RATES[:, None] <= LOG_RATES)
     if_not = bound @ above_the_rate.T

@@ -56,16 +56,17 @@ def model_of(record: Record, settings: Any, device: torch.device) -> Model:
     _check(merged_type.shape == (count,), merged_type, count)
     search = search_of(record["search"], settings, count, device)
     parts = [relation_model_of(each, search, count) for each in record["relation_models"]]
+    by_type = {part.rules.edge_type: part for part in parts}
     return Model(
         relations=record["relations"],
         link_types=record["link_types"],
         entity_types=record["entity_types"],
         num_entities=record["num_entities"],
         merged_type=merged_type,
-        relation_models={part.rules.edge_type: part for part in parts},
+        relation_models=by_type,
         history=record["history"],
         search=search,
-        fact_model=_fact_model_of(record["fact_model"], num_relations, count),
+        fact_model=_fact_model_of(record["fact_model"], FactModel.blank(by_type, num_relations)),
     )
 
 
@@ -114,8 +115,7 @@ def _fact_model_record(model: FactModel) -> Record:
     }
 
 
-def _fact_model_of(record: Record | None, num_relations: int, num_edge_types: int) -> FactModel:
-    blank = FactModel.blank(num_relations, num_edge_types)
+def _fact_model_of(record: Record | None, blank: FactModel) -> FactModel:
     if record is None:
         return blank
     _load(blank.network, record["network"], _FACT_NETWORK)
@@ -127,7 +127,7 @@ def _fact_model_of(record: Record | None, num_relations: int, num_edge_types: in
         unmirrored=record["unmirrored"],
     )
     bounds = ByKind(*(Bounds(*each) for each in record["bounds"]))
-    return FactModel(regularities, blank.network, bounds)
+    return blank._replace(regularities=regularities, bounds=bounds)
 
 
 def _rules_record(rules: RuleModel) -> Record:

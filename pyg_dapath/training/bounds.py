@@ -1,10 +1,8 @@
 """Bound each relation's rates by its surest pattern: positive-unlabelled learning (Elkan and Noto, 2008)."""
 
 import numpy as np
-from scipy.special import log_expit
 
 from pyg_dapath.arrays import split_by, take
-from pyg_dapath.graph.directions import relation_of
 from pyg_dapath.inference.fact_model import MISSING, WRONG, ByKind, FactModel, is_near_copy
 from pyg_dapath.inference.posterior import TOLERANCE, Bounds
 from pyg_dapath.inference.rates import LOG_RATES
@@ -20,11 +18,11 @@ _SINGLED_OUT = 0.2
 def find_bounds(
     fact_model: FactModel, missing: Contrast, wrong: Contrast, least_odds: np.ndarray
 ) -> ByKind[Bounds]:
-    """``least_odds`` are each relation's validation facts, if the user gave any, over those of the graph."""
-    count = len(least_odds)
+    """``least_odds`` are each learned relation's facts in the user's ``valid``, over those of the graph."""
+    count = len(fact_model.relations)
     # Only validation facts show how often a missing fact leaves its copy behind. Without them, such facts
     # get a rate of their own, where enough copies were seen alone to bound it.
-    relation = relation_of(missing.evidence.edges[:, 1])
+    relation = fact_model.place(missing.evidence.edges[:, 1])
     has_copy = is_near_copy(missing.evidence.pair.copy_likeness) & (least_odds[relation] == 0)
     alone = np.bincount(relation, has_copy & ~missing.labels.is_sought, count)
     return ByKind(
@@ -43,13 +41,13 @@ def _bounds(fact_model: FactModel, head: int, contrast: Contrast, num_relations:
     share = np.exp(evidence.ends.share[:, 0])
     log_likelihood = np.zeros((num_relations, len(LOG_RATES)))
     may_be_exact = np.ones(num_relations)
-    for relation, rows in split_by(relation_of(edge_type)).items():
+    for relation, rows in split_by(fact_model.place(edge_type)).items():
         if not labels.is_sought[rows].any():
             continue
         rows = rows[_is_surest(log_ratio[rows], labels.is_sought[rows], head)]
         is_sought, offset = take(labels, rows)
         logit = (offset - LOG_RATES[:, None]) * np.where(is_sought, 1, -1)
-        log_likelihood[relation] = log_expit(logit).sum(axis=1)
+        log_likelihood[relation] = -np.logaddexp(0, -logit).sum(axis=1)
         if head == MISSING:
             ends = split_by(edge_type[rows[is_sought]], share[rows[is_sought]])
             log_likelihood[relation] /= len(ends)  # a hidden fact is sampled from each

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from pyg_dapath.inference.model import RelationModel
 from pyg_dapath.inference.shortlist import Summary
 from pyg_dapath.parallel import Spread
-from pyg_dapath.shrinkage import bell, pooled
+from pyg_dapath.shrinkage import bell, pooled, softmax
 from pyg_dapath.training.held_out import HeldOut, Task
 
 # How many of a question's best candidates are kept, to tell its total at another scale.
@@ -37,7 +36,7 @@ def scaled(models: dict[int, RelationModel], scales: dict[int, float]) -> dict[i
 def choose_scales(log_likelihood: np.ndarray) -> np.ndarray:
     given_overall = bell(_LOG_SCALES, _LOG_SCALES, _SPREAD)
     overall = bell(_LOG_SCALES, 0.0, 2 * _SPREAD)
-    posterior = pooled(softmax(log_likelihood, axis=1), given_overall, np.log(overall))
+    posterior = pooled(softmax(log_likelihood), given_overall, np.log(overall))
     return np.exp(posterior @ _LOG_SCALES)
 
 

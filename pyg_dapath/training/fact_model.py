@@ -28,21 +28,17 @@ from pyg_dapath.training.split import DataSplit, Supervision, split_facts
 _NO_CONTRAST = Contrast(NO_EVIDENCE, Labels(np.empty(0, bool), np.empty(0)))
 
 
-def untrained(
+def counted(
     graph: KnowledgeGraph,
     split: DataSplit,
     overlaps: Overlaps,
     merged_type: np.ndarray,
     settings: SharedSettings,
-) -> FactModel:
-    """A fact model of counts alone, with no bound on any rate."""
+) -> Regularities:
     learned_from = np.zeros(graph.num_relations)
     for data in split.relations:
         learned_from[relation_of(data.edge_type)] = len(data.true)
-    regularities = Regularities.counted(
-        graph, overlaps, merged_type, learned_from, settings.validation_questions
-    )
-    return FactModel.blank(graph.num_relations, len(merged_type))._replace(regularities=regularities)
+    return Regularities.counted(graph, overlaps, merged_type, learned_from, settings.validation_questions)
 
 
 def rank_held_out(held: HeldOut, tasks: list[Task], spread: Spread) -> list[Ranked]:
@@ -61,7 +57,7 @@ def fit_fact_model(
     split: DataSplit,
     stage: Callable[[str], Spread],
 ) -> FactModel:
-    """The held-out predictors' own must be :func:`untrained`."""
+    """The held-out predictors' own is blank but for its regularities, which their evidence needs."""
     model, count = held.whole.model, graph.num_relations
     missing = Contrast.joined([_NO_CONTRAST, *stage("missing facts")(facts_and_non_facts, held, tasks)])
     audited = _facts_to_audit(model, graph, held.whole.settings.validation_questions // 3)
@@ -69,14 +65,16 @@ def fit_fact_model(
         [_NO_CONTRAST, *stage("wrong facts")(errors_and_facts, (held.whole, held.seed), audited)]
     )
 
-    network = train_network(missing, wrong, _lists(ranked, split), len(model.merged_type), held.seed)
+    network = train_network(missing, wrong, _lists(ranked, split), model.fact_model.relations, held.seed)
     fact_model = model.fact_model._replace(network=network)
 
     # Validation facts that the user gave are missing from their graph.
     absent = np.bincount(split.held_out[:, 1], minlength=count) * split.is_given
     present = np.bincount(graph.facts[:, 1], minlength=count)
     least_odds = np.divide(absent, present, out=np.zeros(count), where=present > 0)
-    return fact_model._replace(bounds=find_bounds(fact_model, missing, wrong, least_odds))
+    return fact_model._replace(
+        bounds=find_bounds(fact_model, missing, wrong, least_odds[fact_model.relations])
+    )
 
 
 def refit_fact_model(predictor: Predictor, graph: KnowledgeGraph, links: Links, seed: int) -> Model:
@@ -93,7 +91,8 @@ def refit_fact_model(predictor: Predictor, graph: KnowledgeGraph, links: Links, 
     overlaps = Overlaps.of(graph.index)
     supervision = Supervision(edge_types, graph.facts[:0], graph.facts[:0], None)
     split = split_facts(graph, model.merged_type, overlaps, supervision, settings, seed)._replace(folds=[])
-    model = replace(model, fact_model=untrained(graph, split, overlaps, model.merged_type, settings))
+    regularities = counted(graph, split, overlaps, model.merged_type, settings)
+    model = replace(model, fact_model=model.fact_model._replace(regularities=regularities))
     whole = Predictor(model, predictor.graph, predictor.types, settings)
     held = HeldOut.of(whole, PathGraph.of(split.graph, model.merged_type, links), {}, split, seed)
     tasks = tasks_of(split, settings.validation_questions)

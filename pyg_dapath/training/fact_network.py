@@ -38,17 +38,17 @@ class Lists(NamedTuple):
 @torch.inference_mode(False)
 @torch.enable_grad()
 def train_network(
-    missing: Contrast, wrong: Contrast, lists: Lists, num_edge_types: int, seed: int
+    missing: Contrast, wrong: Contrast, lists: Lists, relations: np.ndarray, seed: int
 ) -> FactNetwork:
     """Find the most probable weights. The head for missing facts also learns to order the shortlists."""
     rng = np.random.default_rng(seed)
-    network = new_network(num_edge_types)
+    network = new_network(relations)
     network.reset_parameters(torch.Generator().manual_seed(seed))
     if not len(missing.labels.offset) + len(wrong.labels.offset):
         return network
     masked = missing.evidence.masked(rng.random(len(missing.labels.offset)) < _MASKED_SHARE)
     evidence = join([masked, wrong.evidence, lists.evidence])
-    inputs = Inputs.of(evidence)
+    inputs = Inputs.of(evidence, relations)
     is_learned = torch.from_numpy(fold_of(evidence.edges) != np.arange(FOLDS)[:, None])
     is_sought, offset = (torch.from_numpy(column).float() for column in join([missing.labels, wrong.labels]))
     offset = torch.cat([offset, torch.from_numpy(lists.offset).float()])

@@ -9,6 +9,7 @@ import torch
 from pyg_dapath.graph import KnowledgeGraph
 from pyg_dapath.graph.directions import all_edge_types, edge_type_of, relation_of
 from pyg_dapath.inference import schema
+from pyg_dapath.inference.fact_model import FactModel
 from pyg_dapath.inference.model import EntityTypes, Event, Model, RelationModel
 from pyg_dapath.inference.predictor import Predictor
 from pyg_dapath.parallel import Spread, reporting
@@ -18,7 +19,7 @@ from pyg_dapath.rules.path_graph import PathGraph
 from pyg_dapath.training.calibration import fit_scales, scaled
 from pyg_dapath.training.checkpoint import Checkpoint
 from pyg_dapath.training.context import Callback, FitContext
-from pyg_dapath.training.fact_model import fit_fact_model, rank_held_out, untrained
+from pyg_dapath.training.fact_model import counted, fit_fact_model, rank_held_out
 from pyg_dapath.training.held_out import HeldOut, tasks_of
 from pyg_dapath.training.new_entities import hide_entities
 from pyg_dapath.training.quality import measure_new_entities, measure_quality
@@ -90,11 +91,14 @@ def fit(
 
     # On the held-out facts, scale the scorers and fit the fact model.
     whole = build(graph) if len(split.graph) < len(graph) else training
-    counted = untrained(graph, split, overlaps, merged_type, settings)
+    regularities = counted(graph, split, overlaps, merged_type, settings)
+    untrained = FactModel.blank(supervision.edge_types, graph.num_relations)._replace(
+        regularities=regularities
+    )
     names = list(graph.relations), links.types, types.names, graph.num_entities
 
     def held_out(folds: dict[int, dict[int, RelationModel]]) -> HeldOut:
-        model = Model(*names, merged_type, folds[0], history, search, counted)
+        model = Model(*names, merged_type, folds[0], history, search, untrained)
         return HeldOut.of(Predictor(model, whole, types, settings), training, folds, split, seed)
 
     tasks = tasks_of(split, settings.validation_questions)

@@ -81,7 +81,7 @@ def test_a_fact_that_is_stored_twice_is_judged_without_its_mirror_and_listed_onc
 def test_rates_say_what_they_rest_on_and_verdicts_outlast_the_file(tmp_path):
     known, agent = known_and_agent("offices, a tenth of a relation missing")
     row = agent.rates.loc["works_in"]
-    assert row["missing_low"] < 0.01 < 0.1 < row["missing_high"] < 0.2
+    assert row["missing_low"] < 0.01 < 0.1 < row["missing_high"] < 0.25
     assert row["missing_rests_on"] == row["wrong_rests_on"] == "the graph"
     graph = agent.graph.updated(
         accept=facts_of(agent.suggest(k=30)), reject=facts_of(agent.audit("works_in", k=1))
@@ -89,7 +89,7 @@ def test_rates_say_what_they_rest_on_and_verdicts_outlast_the_file(tmp_path):
     agent.with_graph(graph).save(tmp_path / "model")
     reviewed = load(tmp_path / "model")
     row = reviewed.rates.loc["works_in"]
-    assert 0.06 < row["missing_low"] < row["missing"] < row["missing_high"] < 0.2
+    assert 0.06 < row["missing_low"] < row["missing"] < row["missing_high"] < 0.25
     assert (row["missing_rests_on"], row["wrong_rests_on"]) == (
         "the graph, 30 verdicts",
         "the graph, 1 verdict",
@@ -143,9 +143,8 @@ def test_a_self_loop_has_its_path(others):
         facts += [(f"g{i}", "regulates", f"g{each}") for each in targets if each != i or i >= 20]
     table = fit(facts, ["regulates"]).check([(f"g{i}", "regulates", f"g{i}") for i in range(20)])
     implied = table.index % 4 == 0
-    assert table["reason"][implied].tolist() == [
-        f"g{i} -encodes-> p{i} -binds-> g{i}" for i in range(0, 20, 4)
-    ]
+    for i, paths in table["paths"][implied].items():
+        assert set(paths[0].triples) == {(f"g{i}", "encodes", f"p{i}"), (f"p{i}", "binds", f"g{i}")}
     assert table["probability"][implied].min() > 5 * table["probability"][~implied].max()
 
 

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pyg_dapath import load
+
 SCRIPT = """
 import importlib, logging, os, pkgutil, random, signal, sys, threading, warnings
 
@@ -52,8 +54,9 @@ def test_importing_needs_no_extra_touches_no_network_and_changes_no_setting():
     assert result.returncode == 0, result.stderr
 
 
-def test_answering_from_a_saved_model_does_not_wait_for_pyg():
-    model = Path(__file__).parents[1] / "agents" / "fixtures" / "version1.dapath"
+def test_answering_from_a_saved_model_does_not_wait_for_pyg(tmp_path):
+    model = tmp_path / "model.dapath"
+    load(Path(__file__).parents[1] / "agents" / "fixtures" / "version1.dapath").save(model)
     script = (
         "import sys; from pyg_dapath.cli import main; "
         "main(['predict', sys.argv[1], '--head', 'p0', '--relation', 'speaks']); "

@@ -138,8 +138,10 @@ def test_the_menu_narrows_every_section(page):
     row = mistaken()[0].quality.loc["works_for"]
     right = f"came first in {row.hits_at_1 * row.checks:.0f} of {row.checks:.0f} checks"
     assert right in page.inner_text(".trust:visible")
-    rule = " ".join(page.locator("#rules li:visible .rule").first.text_content().split())
-    assert rule.startswith("If C manages A, and C works for B, then perhaps A works for B.")
+    rules = [" ".join(text.split()) for text in page.locator("#rules li:visible .rule").all_text_contents()]
+    (rule,) = (
+        each for each in rules if each.startswith("If C manages A, and C works for B, then perhaps A works")
+    )
     assert "For example, " in rule
 
 
