@@ -30,7 +30,8 @@ Piece = str | Entity | Relation | Path
 
 def doubts_table(predictor: Predictor, names: Vocabulary, found: Found) -> pd.DataFrame:
     def row(edge: np.ndarray) -> tuple:
-        case, (head, relation, tail) = make_case(predictor, edge), names.triple(edge)
+        case = make_case(predictor, edge)
+        head, relation, tail = names.triple(edge)
         said: list[Piece] = ["No path supports it."]
         if case.support is not None:
             said = ["Its best support is only ", names.path(case.support), "."]

@@ -44,10 +44,15 @@ def with_verdicts_of(own: KnowledgeGraph, graph: KnowledgeGraph) -> KnowledgeGra
     rejected, confirmed = (facts[(facts >= 0).all(axis=1)] for facts in (rejected, confirmed))
     if not len(rejected) + len(confirmed):
         return graph
+    rejected = rejected[~graph.contains(rejected)]
+    confirmed = confirmed[graph.contains(confirmed)]
     reviewed = np.c_[graph.ids(own.names(own.reviewed[:, :3]), strict=False), own.reviewed[:, 3]]
+    reviewed = reviewed[(reviewed >= 0).all(axis=1)]
+    # The verdicts that happen to agree with a file are no fair sample, so the rates rest on all or on none.
+    is_whole = np.isin(graph.keys(reviewed), graph.keys(np.r_[rejected, confirmed])).all()
     return graph.with_facts(
         graph.facts,
-        rejected=np.concatenate([graph.rejected_facts, rejected[~graph.contains(rejected)]]),
-        confirmed=confirmed[graph.contains(confirmed)],
-        reviewed=reviewed[(reviewed >= 0).all(axis=1)],
+        rejected=np.r_[graph.rejected_facts, rejected],
+        confirmed=confirmed,
+        reviewed=reviewed if is_whole else reviewed[:0],
     )

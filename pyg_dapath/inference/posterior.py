@@ -90,7 +90,10 @@ def infer_rates(
     least = by_group(np.maximum, bounds.least)
     stated = by_group(np.fmax, stated[group >= 0], np.nan)
     grounds = Grounds(
-        members > 0, least > 0, np.bincount(group[verdicts.relation], minlength=count), stated >= 0
+        is_bounded=members > 0,
+        has_valid=least > 0,
+        verdicts=np.bincount(group[verdicts.relation], minlength=count),
+        is_stated=stated >= 0,
     )
 
     # Likelihoods are [groups, whether the surest pattern is exact, rates], with the last two as one grid.
@@ -105,6 +108,7 @@ def infer_rates(
         prior, bell(LOG_RATES, *_SHARED) if like is None else like.posterior.mean(axis=0)
     )
 
+    # The graph's evidence for the states is discounted, so what pooling would add of it is taken off first.
     evidence = log_evidence(by_graph, given)
     weight = _WITNESSES / max(grounds.is_bounded.sum(), _WITNESSES)
     by_graph_alone = log_prior + weight * evidence[:-1]
@@ -133,7 +137,7 @@ def _states(prior: Prior, shared_rate: np.ndarray) -> tuple[np.ndarray, np.ndarr
     weight = np.append(shared_rate[is_possible] / shared_rate[is_possible].sum(), 1)
     if_shared, if_own = prior.exact
     exact = np.repeat([if_shared, if_own, if_shared], [len(rates), 1, 1])[:, None]
-    return np.hstack([exact * rate, (1 - exact) * rate]), np.log(weight)
+    return np.hstack([exact * rate, (1 - exact) * rate]), np.log(weight + np.finfo(float).tiny)
 
 
 def _of_bound(log_likelihood: np.ndarray, may_be_exact: np.ndarray) -> np.ndarray:
@@ -150,7 +154,6 @@ def _of_verdicts(verdicts: Verdicts, group: np.ndarray, count: int) -> np.ndarra
     """``[groups, rates]``, of which each group's largest is 1."""
     right = _SLIP + (1 - 2 * _SLIP) * probability(verdicts.log_ratio[:, None], LOG_RATES)
     total = np.zeros((count, len(LOG_RATES)))
-    np.add.at(
-        total, group[verdicts.relation], np.log(np.where(verdicts.was_right[:, None], right, 1 - right))
-    )
+    likelihood = np.where(verdicts.was_right[:, None], right, 1 - right)
+    np.add.at(total, group[verdicts.relation], np.log(likelihood))
     return np.exp(total - total.max(axis=1, keepdims=True))

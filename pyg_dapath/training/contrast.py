@@ -45,7 +45,8 @@ class Contrast(NamedTuple):
 
 def facts_and_non_facts(held: HeldOut, task: Task) -> Contrast:
     """Held-out facts, against the candidates of questions that are drawn by their missingness prior."""
-    data, count = task.data, len(task.pairs)
+    data = task.data
+    count = len(task.pairs)
     whole = held.unseen(data, held.whole)
     own = whole.of(data.edge_type)
     rng = np.random.default_rng([held.seed, data.edge_type, data.fold])
@@ -99,8 +100,10 @@ def _factor_for(draws: float, weight: np.ndarray) -> float:
 
 def errors_and_facts(shared: tuple[Predictor, int], task: tuple[np.ndarray, int]) -> Contrast:
     """Simulated errors, against some of one relation's edges. An error is a fact with one end swapped."""
-    (predictor, seed), (edges, count) = shared, task
-    graph, edge_type = predictor.graph, int(edges[0, 1])
+    predictor, seed = shared
+    edges, count = task
+    graph = predictor.graph
+    edge_type = int(edges[0, 1])
     rng = np.random.default_rng([seed, edge_type])
     parts = [predictor.evidence_without(rng.permutation(edges)[:count])]
     for asked, pairs in ((edge_type, edges[:, [0, 2]]), (opposite(edge_type), edges[:, [2, 0]])):

@@ -58,23 +58,21 @@ def fit_fact_model(
     stage: Callable[[str], Spread],
 ) -> FactModel:
     """The held-out predictors' own is blank but for its regularities, which their evidence needs."""
-    model, count = held.whole.model, graph.num_relations
+    model = held.whole.model
     missing = Contrast.joined([_NO_CONTRAST, *stage("missing facts")(facts_and_non_facts, held, tasks)])
     audited = _facts_to_audit(model, graph, held.whole.settings.validation_questions // 3)
-    wrong = Contrast.joined(
-        [_NO_CONTRAST, *stage("wrong facts")(errors_and_facts, (held.whole, held.seed), audited)]
-    )
+    errors = stage("wrong facts")(errors_and_facts, (held.whole, held.seed), audited)
+    wrong = Contrast.joined([_NO_CONTRAST, *errors])
 
     network = train_network(missing, wrong, _lists(ranked, split), model.fact_model.relations, held.seed)
     fact_model = model.fact_model._replace(network=network)
 
     # Validation facts that the user gave are missing from their graph.
-    absent = np.bincount(split.held_out[:, 1], minlength=count) * split.is_given
-    present = np.bincount(graph.facts[:, 1], minlength=count)
-    least_odds = np.divide(absent, present, out=np.zeros(count), where=present > 0)
-    return fact_model._replace(
-        bounds=find_bounds(fact_model, missing, wrong, least_odds[fact_model.relations])
-    )
+    absent = np.bincount(split.held_out[:, 1], minlength=graph.num_relations) * split.is_given
+    present = np.bincount(graph.facts[:, 1], minlength=graph.num_relations)
+    least_odds = np.divide(absent, present, out=np.zeros(len(absent)), where=present > 0)
+    bounds = find_bounds(fact_model, missing, wrong, least_odds[fact_model.relations])
+    return fact_model._replace(bounds=bounds)
 
 
 def refit_fact_model(predictor: Predictor, graph: KnowledgeGraph, links: Links, seed: int) -> Model:
@@ -97,9 +95,8 @@ def refit_fact_model(predictor: Predictor, graph: KnowledgeGraph, links: Links, 
     held = HeldOut.of(whole, PathGraph.of(split.graph, model.merged_type, links), {}, split, seed)
     tasks = tasks_of(split, settings.validation_questions)
     ranked = rank_held_out(held, tasks, spread_locally)
-    return replace(
-        model, fact_model=fit_fact_model(held, tasks, ranked, graph, split, lambda _: spread_locally)
-    )
+    fact_model = fit_fact_model(held, tasks, ranked, graph, split, lambda _: spread_locally)
+    return replace(model, fact_model=fact_model)
 
 
 def _facts_to_audit(model: Model, graph: KnowledgeGraph, total: int) -> list[tuple[np.ndarray, int]]:

@@ -104,7 +104,8 @@ def measure_new_entities(
 
 
 def _mrr(shared: tuple[HeldOut, Predictor, FactModel], task: tuple[RelationData, np.ndarray]) -> float:
-    (held, without, fact_model), (data, facts) = shared, task
+    held, without, fact_model = shared
+    data, facts = task
     predictor = held.unseen(data, without)
     ranks = []
     for inverse in (False, True):

@@ -74,7 +74,8 @@ def train_relation_models(
 
 
 def _train(shared: tuple[FitContext, TreeSearch | None], job: Job) -> Record:
-    (context, search), data = shared, job.data
+    context, search = shared
+    data = job.data
     rng = np.random.default_rng([context.seed, data.edge_type])
     if search is None:
         rules, loss = train_path_model(context, data, job.new, Counter(unpad_paths(job.walked)), rng)

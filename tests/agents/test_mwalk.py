@@ -1,3 +1,5 @@
+from statistics import mean
+
 import pytest
 import torch
 from awkward_world import AWKWARD_GRAPHS
@@ -45,8 +47,10 @@ def test_the_scorer_can_answer_from_the_searchs_paths_alone(demo):
 def test_examples_outside_the_graph_are_learned(demo):
     true = [fact for fact in demo.graph.triples() if fact[1] == "speaks"]
     graph = KnowledgeGraph.from_triples(sorted(set(demo.graph.triples()) - set(true)), demo.graph.entities)
-    agent = MWalkAgent("paper", **QUICK).fit(graph, examples=[(*fact, True) for fact in true])
-    assert evaluate(agent, spoken(demo), known=true, side="tail").mrr > 0.7
+    examples = [(*fact, True) for fact in true]
+    # So short a training varies by .2 from seed to seed.
+    agents = [MWalkAgent("paper", seed, **QUICK).fit(graph, examples=examples) for seed in range(3)]
+    assert mean(evaluate(agent, spoken(demo), known=true, side="tail").mrr for agent in agents) > 0.7
 
 
 def test_the_seed_decides_the_model_even_across_a_resumed_fit(demo, tmp_path):

@@ -179,6 +179,9 @@ def test_a_wide_range_is_printed_in_words_until_a_review_settles_it(dapath, writ
 def test_verdicts_that_the_facts_already_follow_do_not_bias_the_rates(dapath, write, unsettled):
     write("decisions.csv", [(*fact, int(row > 2)) for row, fact in enumerate(unsettled)], HEADER)
     dapath("review", "own.dapath", "decisions.csv", "--facts", "corrected.csv")
+    for facts, grounds in (("offices.csv", "the graph"), ("corrected.csv", "the graph, 30 verdicts")):
+        table = dapath("rates", "own.dapath", "--graph", facts, "--json").json
+        assert {row["relation"]: row["missing_rests_on"] for row in table}["works_in"] == grounds
     for facts, grounds in (("offices.csv", "the graph, 30 verdicts"), ("corrected.csv", "the graph")):
         dapath("fit", facts, "--review", "decisions.csv", "--preset", "fast", "-r", "works_in")
         assert dapath("rates", "model.dapath", "--json").json[0]["missing_rests_on"] == grounds
