@@ -46,7 +46,7 @@ PRIORS = ByKind(
     missing=Prior(largest=50, own=Bell(-5, 6), exact=(0.3, 0.75), none=0.01),
     copied=Prior(largest=50, own=Bell(-5, 6), exact=(0.8, 0.8), none=0.06),
     # Every real graph has true facts that look just like errors, so a clean one can never be ruled out.
-    wrong=Prior(largest=0.6, own=Bell(-3, 2), exact=(0.9, 0.9), none=0.37),
+    wrong=Prior(largest=0.6, own=Bell(-3.5, 1.5), exact=(0.9, 0.9), none=0.37),
 )
 
 

@@ -18,7 +18,6 @@ from pyg_dapath.report.trust import trust_in
 from pyg_dapath.report.wording import Variable, Wording, pattern, percent
 
 _RULES_A_RELATION, _PATHS_A_ROW, _CHAINS_A_PATH = 5, 3, 12
-_LEAST_DOUBT = 0.01
 # Where a long name without spaces is best wrapped.
 _LINE_BREAKS = re.compile("(?<=[_/:])")
 
@@ -90,7 +89,7 @@ def _doubtful(agent: Agent, relations: list[str] | None, k: int) -> list[Row] | 
         rows = agent.audit(relations, k).to_dict("records") if k else []
     except NotLearnedError:
         return None
-    return [_with_chains(row) | {"reason": row["case"]} for row in rows if row["high"] >= _LEAST_DOUBT]
+    return [_with_chains(row) | {"reason": row["case"]} for row in rows]
 
 
 def _rules(agent: Agent, relation: str) -> list[Row]:

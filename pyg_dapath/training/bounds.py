@@ -38,18 +38,21 @@ def _bounds(fact_model: FactModel, head: int, contrast: Contrast, num_relations:
     evidence, labels = contrast
     edge_type = evidence.edges[:, 1]
     log_ratio = fact_model.log_ratio(evidence, head, fold_of(evidence.edges))
-    share = np.exp(evidence.ends.share[:, 0])
+    share = np.exp(evidence.ends.share)
     log_likelihood = np.zeros((num_relations, len(LOG_RATES)))
     may_be_exact = np.ones(num_relations)
     for relation, rows in split_by(fact_model.place(edge_type)).items():
         if not labels.is_sought[rows].any():
             continue
+        if head == WRONG:
+            # An error only stands out as far as the relation's facts can be predicted.
+            may_be_exact[relation] = share[rows[~labels.is_sought[rows]]].max(axis=1).mean()
         rows = rows[_is_surest(log_ratio[rows], labels.is_sought[rows], head)]
         is_sought, offset = take(labels, rows)
         logit = (offset - LOG_RATES[:, None]) * np.where(is_sought, 1, -1)
         log_likelihood[relation] = -np.logaddexp(0, -logit).sum(axis=1)
         if head == MISSING:
-            ends = split_by(edge_type[rows[is_sought]], share[rows[is_sought]])
+            ends = split_by(edge_type[rows[is_sought]], share[rows[is_sought], 0])
             log_likelihood[relation] /= len(ends)  # a hidden fact is sampled from each
             may_be_exact[relation] = min(max(map(np.mean, ends.values())) / _SINGLED_OUT, 1)
     # Half precision keeps a model of many relations small.
